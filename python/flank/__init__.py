@@ -1,0 +1,1 @@
+"""Tool-wear monitoring that runs inside a machine controller."""

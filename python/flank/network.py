@@ -1,0 +1,118 @@
+"""A network as plain arrays: the one description that trainer, model file and exporters share.
+
+Matrices are inputs x outputs. Scaling is folded into the weights, so a network takes the front
+end's values as they are.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.floating]
+Activation = Literal["linear", "relu", "tanh", "sigmoid"]
+
+FRAME_SAMPLES = 1024
+FRAME_MAGNITUDES = 512
+
+
+@dataclass(frozen=True)
+class FrontEnd:
+    """How one cut of one channel becomes values.
+
+    `envelope`: mean, standard deviation, mean, ... of `bins` bins; bin b of a cut of n samples
+    starts at sample b * n // bins. `raw`: the samples. `spectrum`: a row of magnitudes,
+    abs(rfft(frame))[:512], for each whole frame; a cut's code is the mean of its frames' codes.
+    """
+
+    kind: Literal["envelope", "raw", "spectrum"] = "envelope"
+    channels: tuple[int, ...] = ()  # the channels that have an encoder, in rising order
+    bins: int = 20
+
+
+@dataclass(frozen=True)
+class Dense:
+    weights: Array
+    bias: Array
+    activation: Activation = "linear"
+
+
+@dataclass(frozen=True)
+class Gru:
+    """A cell whose columns are the update gate, the reset gate and the candidate, in that order.
+
+    z, r = sigmoid(x W + h U + b); candidate = tanh(x W + b + r * (h U)); h = z h + (1 - z) candidate
+    """
+
+    input_weights: Array
+    recurrent_weights: Array
+    bias: Array
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """Turns the cut number and the context into the network's inputs.
+
+    The values are the cut number, then each context value, a category as one-hot. Each is
+    clipped, becomes log(value + shift) where shift is not NaN, and is standardised.
+    """
+
+    low: Array
+    high: Array
+    shift: Array
+    centre: Array
+    scale: Array  # multiplies
+    products: NDArray[np.integer]  # n x 2: pairs of standardised values, for the linear path
+
+
+@dataclass(frozen=True)
+class WearHead:
+    """A cut's features are its codes, then its standardised conditions.
+
+    y = output(GRU over the features of the last `window` cuts, from a zero state)
+        + linear . (features, products)
+    The estimate is max(y, 0), or max(exp(y) - log_shift, 0) when there is a `log_shift`.
+    A tool with fewer cuts than the window gives the GRU fewer steps.
+    """
+
+    conditions: Conditions
+    cells: tuple[Gru, ...]
+    window: int
+    output: Dense
+    linear: Array
+    log_shift: float | None = None
+
+
+@dataclass(frozen=True)
+class StateHead:
+    """Wear states, least worn first: the softmax of one layer on the cut's codes."""
+
+    names: tuple[str, ...]
+    output: Dense
+
+
+@dataclass(frozen=True)
+class Network:
+    front_end: FrontEnd
+    encoders: tuple[tuple[Dense, ...], ...]  # the layers of each channel of the front end
+    head: WearHead | StateHead
+
+
+def share_words(weights: Array) -> NDArray[np.float32]:
+    """Round a raw encoder's first layer so that each two units' weights fit one 32-bit word.
+
+    An odd unit keeps the upper 16 bits of its float, and those bits are also the lower 16 of the
+    even unit before it. The runtime so reads half the bytes, and every form of the model holds
+    the same float32 values. Rounding again changes nothing.
+    """
+    bits = np.array(weights, dtype=np.float32).view(np.uint32)
+    carrier, rider = bits[:, 0:-1:2], bits[:, 1::2]
+    half, upper, sign = np.uint32(0x8000), np.uint32(0xFFFF0000), np.uint32(0x80000000)
+    rider[:] = (rider + half) & upper
+    carried = rider >> np.uint32(16)
+    magnitude = np.maximum((carrier & ~sign) + half, carried) - carried
+    carrier[:] = (carrier & sign) | (magnitude & upper) | carried
+    return bits.view(np.float32)

@@ -1,0 +1,75 @@
+"""What is measured and how cuts are found: the part of a campaign that a model keeps."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+# The runtime's limits, as flank.h states them.
+MAX_CHANNELS = 16
+MAX_CONTEXT = 16
+MAX_CATEGORIES = 32
+MAX_STATES = 8
+MAX_NAME_BYTES = 63
+MIN_CUT_SAMPLES = 20
+MAX_CUT_SAMPLES = 2**30
+MAX_RAW_SAMPLES = 2**18
+
+
+@dataclass(frozen=True)
+class Channel:
+    """One signal. A file's `column`, times `scale`, gives the channel in `unit`."""
+
+    name: str
+    unit: str = ""
+    column: str = ""  # empty: the column has the channel's name
+    scale: float = 1.0
+
+
+@dataclass(frozen=True)
+class Context:
+    """Something the controller knows about a cut: a number, or one of `categories`."""
+
+    name: str
+    categories: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Trigger:
+    """A cut starts when `channel` rises above `threshold`, or falls below it if `falling`."""
+
+    channel: str
+    threshold: float
+    falling: bool = False
+
+
+@dataclass(frozen=True)
+class CutLength:
+    """A cut lasts `samples`, or as long as the feed takes to pass through the thickness.
+
+    Thickness, feed and speed are each a number or the name of a context value.
+    """
+
+    samples: int | None = None
+    thickness_mm: float | str | None = None
+    feed_mm_per_rev: float | str | None = None
+    spindle_rpm: float | str | None = None
+    retract_s: float = 0.0  # peck drilling: the longest pause that still belongs to the same hole
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The signals of one spindle and the rule that finds cuts in them."""
+
+    sample_rate_hz: float
+    channels: tuple[Channel, ...]
+    cut: CutLength
+    trigger: Trigger | None = None
+    context: tuple[Context, ...] = ()
+
+    @property
+    def channel_names(self) -> list[str]:
+        return [channel.name for channel in self.channels]
+
+    @property
+    def context_names(self) -> list[str]:
+        return [context.name for context in self.context]
