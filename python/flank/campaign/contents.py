@@ -1,0 +1,60 @@
+"""What a campaign holds, as plain data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from flank import recordings as files
+from flank.errors import FlankError
+from flank.recordings.spelling import suggest
+from flank.signals import Setup
+
+SETTINGS_FILE = "campaign.toml"
+TABLE_FILES = ("recordings.csv", "recordings.xlsx")
+TABLE_COLUMNS = ("tool", "file", "wear_mm", "end_of_life", "first_cut", "state")
+
+
+@dataclass(frozen=True)
+class Recording:
+    """One row of the recordings table."""
+
+    tool: str
+    file: str  # as typed
+    path: Path
+    line: int = 0
+    wear_mm: float | None = None  # measured after the recording's last cut
+    end_of_life: bool = False
+    first_cut: int | None = None
+    state: str | None = None
+    context: dict[str, float | str] = field(default_factory=dict, hash=False)
+
+
+@dataclass(frozen=True)
+class Campaign:
+    """Recordings in the order cut, and how to read them. Tools may be interleaved."""
+
+    folder: Path
+    setup: Setup
+    recordings: tuple[Recording, ...] = ()
+    wear_limit_mm: float | None = None
+    wear_states_mm: tuple[float, ...] = ()
+    states: tuple[str, ...] = ()  # least worn first
+    simulated: bool = False
+
+    @property
+    def tools(self) -> list[str]:
+        """The tools' names, in the order of their first recordings."""
+        return list(dict.fromkeys(recording.tool for recording in self.recordings))
+
+    def only(self, tools: Iterable[str]) -> Campaign:
+        """The same campaign with the recordings of these tools alone."""
+        wanted, known = {tools} if isinstance(tools, str) else set(tools), self.tools
+        if unknown := sorted(wanted.difference(known)):
+            raise FlankError(f"{self.folder}: no tool {unknown[0]!r}; {suggest(unknown[0], known)}")
+        return replace(self, recordings=tuple(r for r in self.recordings if r.tool in wanted))
+
+    def read(self, recording: Recording) -> files.Samples:
+        """A recording's samples x channels, in the setup's order and units."""
+        return files.read(recording.path, self.setup)

@@ -1,0 +1,225 @@
+"""Joins campaign.toml and the recordings table into a campaign."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from flank.campaign.contents import SETTINGS_FILE, TABLE_COLUMNS, TABLE_FILES, Campaign, Recording
+from flank.campaign.problems import Problems, checked_name
+from flank.campaign.settings import FEED_KEYS, LARGEST_FLOAT32, check_cut_length, read_settings
+from flank.campaign.sheet import Sheet, read_sheet
+from flank.errors import FlankError
+from flank.recordings.numbers import decimal_mark, is_number, to_number
+from flank.recordings.spelling import closest, plain, suggest
+from flank.signals import MAX_CATEGORIES, Context
+
+NOT_GIVEN = {"", "-", "--", "\u2013", "\u2014", "na", "n/a", "#n/a", "nan", "null", "none"}
+YES = {"yes", "y", "true", "1", "1.0", "x", "ja", "wahr", "oui", "vrai", "si", "sí", "sì"}
+NO = {"no", "n", "false", "0", "0.0", "nein", "falsch", "non", "faux"}
+MAX_WEAR_MM = 10.0
+MAX_FIRST_CUT = 10**9
+
+Parsers = dict[str, Callable[[str], Any]]
+
+
+def load_campaign(folder: str | PathLike[str]) -> Campaign:
+    """Read a campaign's two description files. The recordings are not opened."""
+    folder = Path(folder)
+    if folder.name in (SETTINGS_FILE, *TABLE_FILES):
+        folder = folder.parent
+    if not folder.is_dir():
+        raise FlankError(f"{folder}: no such folder; a campaign is a folder with {SETTINGS_FILE}")
+    if not (folder / SETTINGS_FILE).exists():
+        raise FlankError(f"{folder}: no {SETTINGS_FILE} here; `flank init` drafts one")
+    campaign, categorical = read_settings(folder / SETTINGS_FILE)
+    tables = [folder / name for name in TABLE_FILES if (folder / name).exists()]
+    if len(tables) != 1:
+        found = "both; remove the older" if tables else "neither"
+        raise FlankError(f"{folder}: needs {' or '.join(TABLE_FILES)}, and has {found}")
+    return _with_table(campaign, tables[0], categorical)
+
+
+def _with_table(campaign: Campaign, path: Path, categorical: Sequence[str]) -> Campaign:
+    sheet, setup, problems = read_sheet(path), campaign.setup, Problems()
+    columns = _columns(sheet, setup.context_names, path, problems)
+    if not sheet.rows:
+        problems.append(f"{path}: lists no recordings")
+    problems.raise_any()
+
+    numeric = [name for name in setup.context_names if name not in categorical]
+    in_cut = [getattr(setup.cut, key) for key in FEED_KEYS]
+    numeric = [name for name in numeric if name in in_cut or any(map(is_number, columns[name]))]
+    parsers = _parsers(campaign, columns, numeric, sheet.delimiter)
+    recordings = []
+    for index, (line, cells) in enumerate(sheet.rows):
+        place, values = f"{path}, line {line}", {}
+        if any(cells[len(sheet.header) :]):
+            problems.append(
+                f"{place}: {len(cells)} cells under {len(sheet.header)} column names; "
+                f"a value that holds {sheet.delimiter!r} needs quotes"
+            )
+            continue
+        for name, column in columns.items():
+            with problems.at(f"{place}, {name}"):
+                values[name] = parsers[name](column[index])
+        if len(values) == len(columns):
+            context = {name: values.pop(name) for name in setup.context_names}
+            with problems.at(f"{place}, [cut]"):
+                check_cut_length(setup.cut, setup.sample_rate_hz, context)
+            file = path.parent / values["file"].replace("\\", "/")
+            recordings.append(Recording(path=file, line=line, context=context, **values))
+    _check_histories(recordings, path, problems)
+
+    kinds = []
+    for name in setup.context_names:
+        categories = () if name in numeric else tuple(sorted(set(columns[name])))
+        if len(categories) > MAX_CATEGORIES:
+            problems.append(
+                f"{path}, {name}: {len(categories)} categories, and the limit is {MAX_CATEGORIES}"
+            )
+        kinds.append(Context(name, categories))
+    problems.raise_any()
+    setup = replace(setup, context=tuple(kinds))
+    return replace(campaign, setup=setup, recordings=tuple(recordings))
+
+
+def _columns(
+    sheet: Sheet, context: list[str], path: Path, problems: Problems
+) -> dict[str, list[str]]:
+    """The cells of each column that flank uses. Other columns, such as notes, are passed over."""
+    wanted = [*TABLE_COLUMNS, *context]
+    known = set(map(plain, wanted))
+    spare = [title for title in sheet.header if plain(title) not in known]
+    columns = {}
+    for name in wanted:
+        found = [index for index, title in enumerate(sheet.header) if plain(title) == plain(name)]
+        if len(found) > 1:
+            problems.append(f"{path}: has two columns {name!r}")
+        elif found:
+            at = found[0]
+            columns[name] = [cells[at] if at < len(cells) else "" for _, cells in sheet.rows]
+        elif name in context:
+            problems.append(f"{path}: no column {name!r} for the context; {suggest(name, spare)}")
+        elif title := _meant_as(name, spare):
+            problems.append(f"{path}: unknown column {title!r}; did you mean {name!r}?")
+    return columns
+
+
+def _meant_as(name: str, titles: list[str]) -> str | None:
+    if name == "wear_mm":  # in another unit or under another name, it would be lost unnoticed
+        titles_of_wear = (t for t in titles if "wear" in plain(t) or plain(t).startswith("vb"))
+        return closest(name, titles, 0.8) or next(titles_of_wear, None)
+    return closest(name, titles, 0.8)
+
+
+def _parsers(
+    campaign: Campaign, columns: dict[str, list[str]], numeric: list[str], delimiter: str
+) -> Parsers:
+    cells = (cell for name in ("wear_mm", *numeric) for cell in columns.get(name, ()))
+    number = partial(_finite, mark=decimal_mark(cells, delimiter))
+    parsers: Parsers = {
+        "tool": _one_spelling(),
+        "file": _file,
+        "wear_mm": _unless_empty(lambda cell: _wear(number(cell))),
+        "end_of_life": _yes,
+        "first_cut": _unless_empty(lambda cell: _first_cut(number(cell))),
+        "state": _unless_empty(partial(_state, states=campaign.states)),
+    }
+    for name in campaign.setup.context_names:
+        parsers[name] = partial(_setting, number=number) if name in numeric else _one_spelling()
+    return parsers
+
+
+def _unless_empty(parse: Callable[[str], Any]) -> Callable[[str], Any]:
+    return lambda cell: None if cell.casefold() in NOT_GIVEN else parse(cell)
+
+
+def _one_spelling() -> Callable[[str], str]:
+    """A parser of names, which refuses `Steel` after `steel`: one thing, or two?"""
+    seen: dict[str, str] = {}
+
+    def parse(cell: str) -> str:
+        name = checked_name(cell)
+        if (first := seen.setdefault(" ".join(name.casefold().split()), name)) != name:
+            raise FlankError(f"{name!r} is spelt {first!r} above; use one spelling")
+        return name
+
+    return parse
+
+
+def _file(cell: str) -> str:
+    if not cell or "\0" in cell or "\n" in cell:
+        raise FlankError(f"{cell[:40]!r} is not a file's name" if cell else "is empty")
+    return cell
+
+
+def _finite(cell: str, mark: str | None) -> float:
+    value = to_number(cell, mark)
+    if math.isnan(value) or abs(value) > LARGEST_FLOAT32:
+        raise FlankError(f"{cell!r} is not a finite number")
+    return value
+
+
+def _setting(cell: str, number: Callable[[str], float]) -> float:
+    if cell.casefold() in NOT_GIVEN:
+        raise FlankError("is empty; context is needed on every row")
+    if not is_number(cell):
+        raise FlankError(
+            f"{cell!r} is not a number; if the column holds categories, "
+            f"list it under `categorical` in {SETTINGS_FILE}"
+        )
+    return number(cell)
+
+
+def _wear(value: float) -> float:
+    if not 0 <= value <= MAX_WEAR_MM:
+        raise FlankError(f"{value:g} is not from 0 to {MAX_WEAR_MM:g}; give wear in millimetres")
+    return value
+
+
+def _first_cut(value: float) -> int:
+    if value % 1 or not 1 <= value <= MAX_FIRST_CUT:
+        raise FlankError(f"{value:g} is not a whole number from 1 to {MAX_FIRST_CUT}")
+    return int(value)
+
+
+def _yes(cell: str) -> bool:
+    if cell.casefold() not in YES | NO | NOT_GIVEN:
+        raise FlankError(f"{cell!r} is neither yes nor no")
+    return cell.casefold() in YES
+
+
+def _state(cell: str, states: tuple[str, ...]) -> str:
+    if not states:
+        raise FlankError(f"needs `states = [...]` in {SETTINGS_FILE}, least worn first")
+    for state in states:
+        if state.casefold() == cell.casefold():
+            return state
+    raise FlankError(f"{cell!r} is not one of the states; {suggest(cell, states)}")
+
+
+def _check_histories(recordings: list[Recording], path: Path, problems: Problems) -> None:
+    ended: dict[str, int] = {}
+    least_next_cut: dict[str, int] = {}
+    for recording in recordings:
+        tool, place = recording.tool, f"{path}, line {recording.line}"
+        if tool in ended:
+            problems.append(
+                f"{place}: {tool!r} cuts on after its end_of_life on line {ended.pop(tool)}; "
+                "list rows in the order cut, and give a fresh edge a name of its own"
+            )
+        if recording.end_of_life:
+            ended[tool] = recording.line
+        least = least_next_cut.get(tool, 1)
+        if (recording.first_cut or least) < least:
+            problems.append(
+                f"{place}, first_cut: {recording.first_cut} goes back, as {tool!r} has made "
+                f"{least - 1} or more cuts by then; list rows in the order cut"
+            )
+        least_next_cut[tool] = (recording.first_cut or least) + 1

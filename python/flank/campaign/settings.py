@@ -1,0 +1,269 @@
+"""Reads campaign.toml."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from flank import signals
+from flank.campaign.contents import TABLE_COLUMNS, Campaign
+from flank.campaign.problems import Problems, check_count, checked_name
+from flank.errors import FlankError
+from flank.recordings.encoding import read_text
+from flank.recordings.spelling import plain, suggest
+from flank.signals import Channel, Context, CutLength, Setup, Trigger
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+FEED_KEYS = ("thickness_mm", "feed_mm_per_rev", "spindle_rpm")
+LARGEST_FLOAT32 = 3.4e38
+MAX_FILE_BYTES = 2**20
+
+Checks = dict[str, Callable[[Any], Any]]
+
+
+def _number(value: Any) -> float:
+    if type(value) not in (int, float) or not abs(value) < LARGEST_FLOAT32:
+        raise FlankError(f"must be a finite number without quotes, not {value!r}")
+    return float(value)
+
+
+def _positive(value: Any) -> float:
+    if _number(value) <= 0:
+        raise FlankError(f"must be above zero, not {value}")
+    return float(value)
+
+
+def _not_negative(value: Any) -> float:
+    return 0.0 if _number(value) == 0 else _positive(value)
+
+
+def _not_zero(value: Any) -> float:
+    if _number(value) == 0:
+        raise FlankError("must not be zero")
+    return float(value)
+
+
+def _of_type(kind: type, wanted: str) -> Callable[[Any], Any]:
+    def check(value: Any) -> Any:
+        if not isinstance(value, kind):
+            raise FlankError(f"must be {wanted}, not {value!r}")
+        return value
+
+    return check
+
+
+_flag = _of_type(bool, "true or false, without quotes")
+_text = _of_type(str, "text in quotes")
+_list = _of_type(list, "a list in [brackets]")
+_section = _of_type(dict, "a [section]")
+
+
+def _name(value: Any) -> str:
+    return checked_name(_text(value).strip())
+
+
+def _names(most: int, least: int = 0) -> Callable[[Any], tuple[str, ...]]:
+    def check(value: Any) -> tuple[str, ...]:
+        check_count(_list(value), most)
+        names = tuple(map(_name, value))
+        if len(names) < least:
+            raise FlankError(f"needs {least} or more names")
+        for index, name in enumerate(names):
+            if name.casefold() in map(str.casefold, names[:index]):
+                raise FlankError(f"names {name!r} twice")
+        return names
+
+    return check
+
+
+def _band_edges(value: Any) -> tuple[float, ...]:
+    check_count(_list(value), signals.MAX_STATES - 1)
+    edges = tuple(map(_positive, value))
+    if any(low >= high for low, high in pairwise(edges)):
+        raise FlankError(f"must rise from first to last, unlike {value}")
+    return edges
+
+
+def _cut_samples(value: Any) -> int:
+    least, most = signals.MIN_CUT_SAMPLES, signals.MAX_CUT_SAMPLES
+    if _number(value) % 1 or not least <= value <= most:
+        raise FlankError(f"must be a whole number from {least} to {most}, not {value}")
+    return int(value)
+
+
+def _number_or_column(value: Any) -> float | str:
+    if not isinstance(value, str):
+        return _positive(value)
+    if not any(map(str.isalpha, value)):
+        raise FlankError(f"must be a number without quotes or a column's name, not {value!r}")
+    return _name(value)
+
+
+SECTIONS: dict[str, Checks] = {
+    "": {
+        "sample_rate_hz": _positive,
+        "channels": _names(signals.MAX_CHANNELS, least=1),
+        "wear_limit_mm": _positive,
+        "wear_states_mm": _band_edges,
+        "states": _names(signals.MAX_STATES, least=2),
+        "context": _names(signals.MAX_CONTEXT),
+        "categorical": _names(signals.MAX_CONTEXT),
+        "simulated": _flag,
+        **dict.fromkeys(("trigger", "cut", "channel"), _section),
+    },
+    "trigger": {"channel": _name, "threshold": _number, "falling": _flag},
+    "cut": {
+        "samples": _cut_samples,
+        **dict.fromkeys(FEED_KEYS, _number_or_column),
+        "retract_s": _not_negative,
+    },
+    "channel": {"column": _text, "scale": _not_zero, "unit": lambda unit: unit and _name(unit)},
+}
+REQUIRED = {"": ("sample_rate_hz", "channels", "cut"), "trigger": ("channel", "threshold")}
+
+
+def read_settings(path: Path) -> tuple[Campaign, tuple[str, ...]]:
+    """A campaign without its recordings, and the context columns declared as categories."""
+    try:
+        document = tomllib.loads(read_text(path, MAX_FILE_BYTES))
+    except FlankError:
+        raise
+    except (ValueError, RecursionError) as error:
+        raise FlankError(f"{path}: not valid TOML: {error}") from None
+
+    problems = Problems()
+    top = _checked(document, "", f"{path}: ", problems)
+    for section in ("trigger", "cut"):
+        if section in top:
+            top[section] = _checked(top[section], section, f"{path}: [{section}] ", problems)
+    for name, table in top.setdefault("channel", {}).items():
+        with problems.at(f"{path}: [channel] {name}"):
+            place = f"{path}: [channel.{name}] "
+            top["channel"][name] = _checked(_section(table), "channel", place, problems)
+    problems.raise_any()
+
+    for key, check in _AGREEMENTS.items():
+        with problems.at(f"{path}: {key}"):
+            check(top)
+    problems.raise_any()
+
+    setup = Setup(
+        top["sample_rate_hz"],
+        tuple(Channel(name, **top["channel"].get(name, {})) for name in top["channels"]),
+        CutLength(**top["cut"]),
+        _trigger(**top["trigger"]) if "trigger" in top else None,
+        tuple(map(Context, _context_names(top))),
+    )
+    edges = top.get("wear_states_mm", ())
+    campaign = Campaign(
+        path.parent,
+        setup,
+        wear_limit_mm=top.get("wear_limit_mm"),
+        wear_states_mm=edges,
+        states=top.get("states") or band_names(edges),
+        simulated=top.get("simulated", False),
+    )
+    return campaign, top.get("categorical", ())
+
+
+def band_names(edges: tuple[float, ...]) -> tuple[str, ...]:
+    """Names for the wear states that these edges part."""
+    if not edges:
+        return ()
+    between = (f"{low:g} to {high:g} mm" for low, high in pairwise(edges))
+    return (f"under {edges[0]:g} mm", *between, f"{edges[-1]:g} mm or more")
+
+
+def _checked(table: dict[str, Any], section: str, place: str, problems: Problems) -> dict[str, Any]:
+    checks, values = SECTIONS[section], {}
+    for key, value in table.items():
+        with problems.at(place + key):
+            if key not in checks:
+                raise FlankError(f"unknown key; {_where_it_belongs(key) or suggest(key, checks)}")
+            values[key] = checks[key](value)
+    problems += [f"{place}{key}: missing" for key in REQUIRED.get(section, ()) if key not in table]
+    return values
+
+
+def _where_it_belongs(key: str) -> str | None:
+    homes = {"": "above the first [section]", "channel": "under [channel.NAME]"}
+    for section, checks in SECTIONS.items():
+        if key in checks:
+            return "it belongs " + homes.get(section, f"under [{section}]")
+    return None
+
+
+def _trigger(channel: str, threshold: float, falling: bool | None = None) -> Trigger:
+    return Trigger(channel, threshold, threshold < 0 if falling is None else falling)
+
+
+def _context_names(top: dict[str, Any]) -> list[str]:
+    from_cut = [value for value in top["cut"].values() if isinstance(value, str)]
+    return list(dict.fromkeys([*top.get("context", ()), *from_cut]))
+
+
+def _check_among(names: Any, known: Any, kind: str) -> None:
+    for name in names:
+        if name not in known:
+            raise FlankError(f"{name!r} is not in {kind}; {suggest(name, known)}")
+
+
+def _check_trigger(top: dict[str, Any]) -> None:
+    if "trigger" in top:
+        _check_among([top["trigger"]["channel"]], top["channels"], "channels")
+
+
+def _check_context(top: dict[str, Any]) -> None:
+    names = _context_names(top)
+    check_count(names, signals.MAX_CONTEXT)
+    _check_among(top.get("categorical", ()), top.get("context", ()), "context")
+    for name in names:
+        if plain(name) in map(plain, TABLE_COLUMNS):
+            raise FlankError(f"{name!r} has a meaning of its own in the table, so can't be context")
+
+
+def _check_cut(top: dict[str, Any]) -> None:
+    cut = top["cut"]
+    given = [key for key in ("samples", *FEED_KEYS) if key in cut]
+    if given not in (["samples"], list(FEED_KEYS)):
+        raise FlankError(
+            f"give either samples or all of {', '.join(FEED_KEYS)}; "
+            f"found {', '.join(given) or 'none of them'}"
+        )
+    if not any(isinstance(value, str) for value in cut.values()):
+        check_cut_length(CutLength(**cut), top["sample_rate_hz"], {})
+
+
+def check_cut_length(cut: CutLength, rate_hz: float, context: dict[str, float | str]) -> None:
+    """Refuse a thickness, feed and speed that make a cut too short or too long for the runtime."""
+    if cut.samples is None:
+        given = [getattr(cut, key) for key in FEED_KEYS]
+        thickness, feed, rpm = (_positive(context.get(value, value)) for value in given)
+        samples = 60 * thickness * rate_hz / feed / rpm
+        if not signals.MIN_CUT_SAMPLES - 0.5 <= samples <= signals.MAX_CUT_SAMPLES:
+            raise FlankError(
+                f"{thickness:g} mm at {feed:g} mm/rev and {rpm:g} rpm lasts {samples:.0f} samples, "
+                f"and a cut must last {signals.MIN_CUT_SAMPLES} to {signals.MAX_CUT_SAMPLES}"
+            )
+
+
+def _check_states(top: dict[str, Any]) -> None:
+    names, edges = top.get("states"), top.get("wear_states_mm")
+    if names and edges and len(names) != len(edges) + 1:
+        raise FlankError(f"has {len(names)} names, but wear_states_mm makes {len(edges) + 1} bands")
+
+
+_AGREEMENTS: Checks = {
+    "[channel]": lambda top: _check_among(top["channel"], top["channels"], "channels"),
+    "[trigger] channel": _check_trigger,
+    "[cut]": _check_cut,
+    "context": _check_context,
+    "states": _check_states,
+}
