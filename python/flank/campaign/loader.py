@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -15,6 +16,7 @@ from flank.campaign.problems import Problems, checked_name
 from flank.campaign.settings import FEED_KEYS, LARGEST_FLOAT32, check_cut_length, read_settings
 from flank.campaign.sheet import Sheet, read_sheet
 from flank.errors import FlankError
+from flank.recordings.files import stated_units
 from flank.recordings.numbers import decimal_mark, is_number, to_number
 from flank.recordings.spelling import closest, plain, suggest
 from flank.signals import MAX_CATEGORIES, Context
@@ -24,12 +26,13 @@ YES = {"yes", "y", "true", "1", "1.0", "x", "ja", "wahr", "oui", "vrai", "si", "
 NO = {"no", "n", "false", "0", "0.0", "nein", "falsch", "non", "faux"}
 MAX_WEAR_MM = 10.0
 MAX_FIRST_CUT = 10**9
+RECORDINGS_TRIED = 3
 
 Parsers = dict[str, Callable[[str], Any]]
 
 
 def load_campaign(folder: str | PathLike[str]) -> Campaign:
-    """Read a campaign's two description files. The recordings are not opened."""
+    """Read a campaign's two description files. A faulty recording is no error until it is read."""
     folder = Path(folder)
     if folder.name in (SETTINGS_FILE, *TABLE_FILES):
         folder = folder.parent
@@ -42,7 +45,24 @@ def load_campaign(folder: str | PathLike[str]) -> Campaign:
     if len(tables) != 1:
         found = "both; remove the older" if tables else "neither"
         raise FlankError(f"{folder}: needs {' or '.join(TABLE_FILES)}, and has {found}")
-    return _with_table(campaign, tables[0], categorical)
+    return _with_stated_units(_with_table(campaign, tables[0], categorical))
+
+
+def _with_stated_units(campaign: Campaign) -> Campaign:
+    """Where campaign.toml gives no unit the first recording's holds, for the rest and the model."""
+    setup = campaign.setup
+    for recording in campaign.recordings[:RECORDINGS_TRIED]:
+        with suppress(FlankError):
+            channels = tuple(
+                channel if channel.unit or channel.scale != 1 else replace(channel, unit=unit)
+                for channel, unit in zip(
+                    setup.channels, stated_units(recording.path, setup), strict=True
+                )
+            )
+            for channel in channels:
+                checked_name(channel.unit or "none")
+            return replace(campaign, setup=replace(setup, channels=channels))
+    return campaign
 
 
 def _with_table(campaign: Campaign, path: Path, categorical: Sequence[str]) -> Campaign:

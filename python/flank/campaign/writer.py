@@ -118,7 +118,8 @@ def _write_samples(path: Path, names: list[str], samples: ArrayLike) -> None:
     import pyarrow as pa
     import pyarrow.csv
 
-    columns = np.ascontiguousarray(np.asarray(samples, np.float32).T)
+    with np.errstate(over="ignore"):
+        columns = np.ascontiguousarray(np.asarray(samples, np.float32).T)
     if columns.ndim != 2 or len(columns) != len(names):
         raise FlankError(f"{path}: needs samples x {len(names)} channels, not {columns.T.shape}")
     # pa.array would import pandas, where it is installed.

@@ -1,0 +1,146 @@
+"""Finds a setup's channels among a file's columns, and checks their units and rate."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from flank.errors import FlankError
+from flank.recordings import clock, units
+from flank.recordings.clock import Clock
+from flank.recordings.source import Column, Samples, Source
+from flank.recordings.spelling import plain, suggest
+from flank.signals import Channel, Setup
+
+ANY_TICK_S = (1.0, 1e-3, 1e-6, 1e-9)
+LIVE_CLOCK_SAMPLES = 200
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The columns to read: the channels', then the clock's if there is one."""
+
+    indices: list[int]
+    clock: Clock | None
+
+
+def wanted_titles(setup: Setup) -> list[str]:
+    return [channel.column or channel.name for channel in setup.channels]
+
+
+def samples_of(source: Source, setup: Setup, live: bool = False) -> Iterator[Samples]:
+    """A source's blocks as the setup's channels."""
+    selection = select(source, setup)
+    for channel, index in zip(setup.channels, selection.indices, strict=False):
+        _check_column(source.columns[index], channel, setup.sample_rate_hz)
+    timer = selection.clock
+    for block in source.blocks(selection.indices):
+        if timer and not live:
+            if jump := timer.follow(block[-1]):
+                raise FlankError(jump)
+            timer.check(setup.sample_rate_hz)
+        elif timer and timer.count < LIVE_CLOCK_SAMPLES:  # a late stamp must not stop a monitor
+            timer.follow(block[-1])
+            if timer.count >= LIVE_CLOCK_SAMPLES:
+                timer.check(setup.sample_rate_hz)
+        samples = np.empty((len(block[0]), len(setup.channels)), np.float32)
+        with np.errstate(over="ignore", invalid="ignore"):
+            for out, channel, values in zip(samples.T, setup.channels, block, strict=False):
+                out[:] = values if channel.scale == 1 else values * np.float64(channel.scale)
+        yield samples
+
+
+def select(source: Source, setup: Setup) -> Selection:
+    titles = wanted_titles(setup)
+    known = {column.title for column in source.columns}
+    if source.leading is not None and not known.issuperset(titles):
+        return _by_position(source, setup)
+    return _with_clock(source, [_by_name(source, title) for title in titles])
+
+
+def select_all(source: Source) -> Selection:
+    """Every column that is a channel: not time, counter or text."""
+    indices = [
+        index
+        for index, column in enumerate(source.columns)
+        if column.numeric and not clock.is_time(column) and not clock.is_counter(column)
+    ]
+    if len(indices) > 1 and indices[0] == 0 and _leads_with_clock(source):
+        indices = indices[1:]
+    if not indices:
+        raise FlankError("holds no channel of numbers")
+    return _with_clock(source, indices)
+
+
+def distinct_names(columns: list[Column]) -> list[str]:
+    """Each column's short name, or its whole title where names repeat."""
+    uses = Counter(column.name for column in columns)
+    return [column.name if uses[column.name] == 1 else column.title for column in columns]
+
+
+def _leads_with_clock(source: Source) -> bool:
+    return source.leading is not None and clock.rises_evenly(source.leading)
+
+
+def _with_clock(source: Source, indices: list[int]) -> Selection:
+    if source.leading is not None and 0 not in indices and _leads_with_clock(source):
+        counts = np.median(np.diff(source.leading)) == 1
+        return Selection(
+            [*indices, 0], Clock(source.columns[0].title, () if counts else ANY_TICK_S)
+        )
+    spare = [(i, c) for i, c in enumerate(source.columns) if c.numeric and i not in indices]
+    for index, column in spare:
+        if clock.is_time(column):
+            tick = clock.seconds_per_tick(column)
+            return Selection(
+                [*indices, index], Clock(column.title, (tick,) if tick else ANY_TICK_S)
+            )
+    return Selection(indices, None)
+
+
+def _by_name(source: Source, title: str) -> int:
+    columns = list(enumerate(source.columns))
+    for form in (str, str.casefold, plain):
+        found = [i for i, c in columns if form(title) in (form(c.title), form(c.name))]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            titles = " and ".join(repr(source.columns[index].title) for index in found[:2])
+            raise FlankError(f"both {titles} could be channel {title!r}; rename one, or set column")
+    titles = suggest(title, (column.title for column in source.columns if column.title))
+    raise FlankError(f"no column {title!r}; {titles}")
+
+
+def _by_position(source: Source, setup: Setup) -> Selection:
+    indices = [index for index, column in enumerate(source.columns) if column.numeric]
+    leading = source.leading if indices[:1] == [0] and source.leading is not None else np.empty(0)
+    if len(indices) > len(setup.channels):
+        timed = len(leading) > 0 and bool((leading[1:] > leading[:-1]).all())
+    else:  # a ramp may be a signal, unless it keeps the very time or count of the samples
+        steps = (1, 1 / setup.sample_rate_hz)
+        timed = len(leading) > 2 and any(np.allclose(np.diff(leading), s, 0.01, 0) for s in steps)
+    if len(indices) - timed != len(setup.channels):
+        raise FlankError(
+            f"has no column names and {len(indices) - timed} columns of numbers"
+            f"{' beside the time' * timed}, but the channels are {', '.join(setup.channel_names)}; "
+            'add a header row, or set column = "column2" and so on under [channel.NAME]'
+        )
+    return _with_clock(source, indices[timed:])
+
+
+def _check_column(column: Column, channel: Channel, rate_hz: float) -> None:
+    if column.rate_hz:
+        clock.check_rate(column.rate_hz, rate_hz, "states")
+    if (
+        column.unit
+        and channel.unit
+        and not units.converts(column.unit, channel.scale, channel.unit)
+    ):
+        scaled = f" after a scale of {channel.scale:g}" * (channel.scale != 1)
+        raise FlankError(
+            f"column {column.title!r} is in {column.unit}, but {channel.unit} is expected{scaled}; "
+            f"export it in that unit, or set scale under [channel.{channel.name}]"
+        )

@@ -1,0 +1,140 @@
+"""Turns lines of text into numbers: at speed where they are regular, and else one by one."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from flank.errors import FlankError
+from flank.recordings.layout import Layout, is_comment, numbers_at, split
+from flank.recordings.numbers import decimal_mark, to_number
+from flank.recordings.source import Block
+
+OVERRUN = "overrun"  # the line with which LinuxCNC's halsampler marks lost samples
+FEW_BYTES = 1024  # as a live pipe gives them: not worth a call to Arrow
+
+
+@dataclass(frozen=True)
+class Rows:
+    block: Block
+    footnote: str | None = None  # what is wrong with the last lines, unless the samples end there
+
+
+class RowParser:
+    """Parses chunks of whole lines. Several threads may share one."""
+
+    def __init__(self, layout: Layout, indices: Sequence[int], encoding: str, live: bool) -> None:
+        self._layout, self._indices, self._encoding, self._live = layout, indices, encoding, live
+        self._mark = layout.mark
+        self._least_cells = 1 + max(i for i, c in enumerate(layout.columns) if c.numeric or not i)
+
+    def parse(self, chunk: bytes, first_line: int, lines: int) -> Rows:
+        block = self._regular(chunk, lines) if len(chunk) > FEW_BYTES else None
+        return self._one_by_one(chunk, first_line) if block is None else Rows(block)
+
+    def _regular(self, chunk: bytes, lines: int) -> Block | None:
+        import pyarrow as pa
+        from pyarrow import csv
+
+        delimiter, titled = self._layout.delimiter, len(self._layout.columns)
+        if delimiter == " ":
+            chunk = _single_spaced(chunk)
+        first = re.match(rb"\s*?([^\r\n]+)|", chunk)
+        cells = split((first and first[1] or b"").decode("latin-1"), delimiter)
+        if len(cells) < max(self._least_cells, max(self._indices) + 1) or b"#" in chunk:
+            return None
+        names = [str(index) for index in range(len(cells))]
+        # Cells past the last name must be empty, which Arrow checks by reading them as nulls.
+        types = dict.fromkeys(names[titled:], pa.null())
+        types |= {names[index]: pa.float64() for index in self._indices}
+        quoted = b'"' in chunk
+        try:
+            table = csv.read_csv(
+                pa.py_buffer(chunk),
+                csv.ReadOptions(column_names=names, use_threads=False, block_size=len(chunk) + 1),
+                csv.ParseOptions(delimiter=delimiter, quote_char=quoted and '"'),
+                csv.ConvertOptions(
+                    column_types=types,
+                    include_columns=list(types),
+                    null_values=[""] if len(names) > titled else [],
+                    decimal_point=self._mark or "_",  # until a mark is proven, whole numbers only
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        columns = [table[names[index]] for index in self._indices]
+        if any(column.null_count for column in columns) or (quoted and len(table) != lines):
+            return None  # an empty cell, or an open quote that took in the rows below it
+        return [
+            np.from_dlpack(column.combine_chunks() if column.num_chunks > 1 else column.chunk(0))
+            for column in columns
+        ]
+
+    def _one_by_one(self, chunk: bytes, first_line: int) -> Rows:
+        layout, values, footnote = self._layout, [], None
+        lines = [line.decode(self._encoding, "replace") for line in chunk.splitlines()]
+        if self._mark is None:
+            cells = (cell for line in lines for cell in split(line, layout.delimiter))
+            self._mark = decimal_mark(cells, layout.delimiter)
+        for number, line in enumerate(lines, first_line):
+            cells, text = split(line, layout.delimiter), line.strip(" \t\x1a\ufeff")
+            if text == OVERRUN and number > layout.first_row + 1:
+                if not self._live:
+                    raise FlankError(
+                        f"line {number}: samples were lost here (overrun); split the file there, "
+                        "and record with a greater sampler depth"
+                    )
+                values.append([math.nan] * len(self._indices))
+            elif not (text and any(cells)) or self._is_not_samples(text, cells):
+                continue
+            elif self._is_remark(cells):
+                footnote = footnote or f"line {number}: {text[:40]!r} is not a row of numbers"
+            elif footnote:
+                raise FlankError(footnote)
+            else:
+                values.append(self._row(cells, number))
+        return Rows(list(np.array(values).reshape(-1, len(self._indices)).T), footnote)
+
+    def _is_not_samples(self, text: str, cells: list[str]) -> bool:
+        layout = self._layout
+        return is_comment(text) or text in layout.repeated or cells[0] in layout.labels
+
+    def _is_remark(self, cells: list[str]) -> bool:
+        words = self._layout.delimiter == " " and not numbers_at(cells)
+        alone = len(self._layout.columns) > 1 and not any(cells[1:])
+        return (words or alone) and cells[0][:3].isalpha() and not numbers_at(cells)
+
+    def _row(self, cells: list[str], number: int) -> list[float]:
+        columns = self._layout.columns
+        if any(cells[len(columns) :]):
+            twice = (
+                "; if the comma is both separator and decimal mark the values are ambiguous, "
+                "so export them with semicolons or tabs"
+            ) * (self._layout.delimiter == ",")
+            raise FlankError(
+                f"line {number}: {len(cells)} values for {len(columns)} columns{twice}"
+            )
+        if len(cells) < self._least_cells:
+            raise FlankError(
+                f"line {number}: only {len(cells)} of {self._least_cells} values; "
+                "the line is cut short"
+            )
+        row = []
+        for index in self._indices:
+            try:
+                if index >= len(cells) or not cells[index]:
+                    raise FlankError("the value is missing")
+                row.append(to_number(cells[index], self._mark))
+            except FlankError as error:
+                raise FlankError(f"line {number}, {columns[index].title!r}: {error}") from None
+        return row
+
+
+def _single_spaced(chunk: bytes) -> bytes:
+    while b"  " in chunk:
+        chunk = chunk.replace(b"  ", b" ")
+    return chunk.replace(b" \r", b"\r").replace(b" \n", b"\n").replace(b"\n ", b"\n").strip(b" ")

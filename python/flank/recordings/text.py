@@ -1,0 +1,145 @@
+"""Reads CSV and its relatives from a file or a pipe, a chunk of lines at a time."""
+
+from __future__ import annotations
+
+import codecs
+import os
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import chain, islice, starmap
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flank.errors import FlankError
+from flank.recordings import labview
+from flank.recordings.encoding import encoding_of
+from flank.recordings.layout import Layout, find_layout, numbers_at, split
+from flank.recordings.numbers import to_number
+from flank.recordings.rows import RowParser, Rows
+from flank.recordings.source import Block, Source
+
+CHUNK_BYTES = 2**20
+HEAD_BYTES = 2**16  # titles, header and first rows must fit
+MAX_LINE_BYTES = 2**15
+MAX_THREADS = 4
+
+Chunk = tuple[bytes, int, int]  # whole lines, the first one's number, and how many
+
+
+@contextmanager
+def open_text(path: Path, wanted: Sequence[str]) -> Iterator[Source]:
+    with path.open("rb") as file:
+        yield text_source(iter(partial(file.read, CHUNK_BYTES), b""), wanted, live=False)
+
+
+def text_source(pieces: Iterator[bytes], wanted: Sequence[str], live: bool) -> Source:
+    """Reads no further than the layout takes. In a live source, lost samples become a NaN."""
+    chunks, head = _whole_lines(_narrow(pieces)), b""
+    layout: Layout | None = None
+    for chunk in chunks:
+        head += chunk
+        start = head if len(head) <= HEAD_BYTES else head[: _end_of_lines(head[:HEAD_BYTES])]
+        if b"\0" in start:
+            raise FlankError("is neither text nor a format that flank reads")
+        encoding, raw_lines = encoding_of(start), start.splitlines(keepends=True)
+        lines = [line.decode(encoding).strip("\r\n\ufeff") for line in raw_lines]
+        is_labview = "".join(lines[:3]).lstrip().startswith(labview.SIGNATURE)
+        layout = labview.labview_layout(lines) if is_labview else find_layout(lines, wanted)
+        if len(head) > HEAD_BYTES or (layout and not _may_be_title(lines[-1], layout, wanted)):
+            break
+    if layout is None:
+        where = f" in its first {HEAD_BYTES >> 10} KB" * (len(head) > HEAD_BYTES)
+        raise FlankError(f"holds no rows of numbers{where}" if head.strip() else "is empty")
+
+    body = head[sum(map(len, raw_lines[: layout.first_row])) :].removeprefix(codecs.BOM_UTF8)
+    numbered = _numbered(chain([body], chunks), layout.first_row + 1)
+    leading = None if layout.named else _first_column(lines, layout)
+    return Source(layout.columns, partial(_blocks, numbered, layout, encoding, live), leading)
+
+
+def _may_be_title(line: str, layout: Layout, wanted: Sequence[str]) -> bool:
+    """Whether the only numbers so far may be those of a line such as `Rate,250`."""
+    cells = split(line, layout.delimiter)
+    return len(numbers_at(cells)) < min(len(wanted), len(cells))
+
+
+def _first_column(lines: list[str], layout: Layout) -> NDArray[np.float64]:
+    values = []
+    for line in lines[layout.first_row :][:200]:
+        with suppress(FlankError, IndexError):  # faulty rows are reported when they are parsed
+            values.append(to_number(split(line, layout.delimiter)[0], layout.mark))
+    return np.array(values)
+
+
+def _narrow(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    """The same text in an encoding whose digits and line ends are single bytes."""
+    first = next(pieces, b"")
+    pieces = chain([first], pieces)
+    if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return (text.encode() for text in codecs.iterdecode(pieces, "utf-16"))
+    return pieces
+
+
+def _end_of_lines(data: bytes) -> int:
+    # A last carriage return may be half of a line end.
+    return data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
+
+
+def _whole_lines(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    rest = b""
+    for piece in pieces:
+        if end := _end_of_lines(piece):
+            yield b"".join([rest, memoryview(piece)[:end]])
+            rest = b""
+        rest += piece[end:]
+        if len(rest) > MAX_LINE_BYTES:
+            raise FlankError(f"has a line over {MAX_LINE_BYTES >> 10} KB; give each sample a row")
+    if rest:
+        yield rest
+
+
+def _numbered(chunks: Iterator[bytes], line: int) -> Iterator[Chunk]:
+    for chunk in chunks:
+        lines = int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == 10)) or chunk.count(b"\r")
+        yield chunk, line, lines
+        line += lines
+
+
+def _blocks(
+    chunks: Iterator[Chunk], layout: Layout, encoding: str, live: bool, indices: Sequence[int]
+) -> Iterator[Block]:
+    parser = RowParser(layout, indices, encoding, live)
+    samples, footnote = 0, None
+    for rows in starmap(parser.parse, chunks) if live else _in_parallel(parser, chunks):
+        if count := len(rows.block[0]):
+            if footnote:
+                raise FlankError(footnote)
+            samples += count
+            yield rows.block
+        footnote = footnote or rows.footnote
+    if samples < layout.stated_samples:
+        raise FlankError(
+            f"is cut short: it holds {samples} of the {layout.stated_samples} samples it states"
+        )
+
+
+def _in_parallel(parser: RowParser, chunks: Iterator[Chunk]) -> Iterator[Rows]:
+    """Parse a few chunks ahead of the consumer, in order."""
+    first = list(islice(chunks, 2))
+    if len(first) < 2:
+        yield from starmap(parser.parse, first)
+        return
+    threads = min(os.cpu_count() or 1, MAX_THREADS)
+    pending: deque[Future[Rows]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for chunk in chain(first, chunks):
+            pending.append(pool.submit(parser.parse, *chunk))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()

@@ -1,0 +1,56 @@
+"""The units that files state."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+
+_PREFIXES = {"": 1.0, "k": 1e3, "M": 1e6, "da": 10.0, "c": 1e-2, "m": 1e-3, "u": 1e-6, "n": 1e-9}
+_BASES = ("N", "Nm", "V", "A", "W", "Pa", "bar", "g", "m", "m/s", "m/s2", "s", "Hz")
+_SIZES = {prefix + base: (base, size) for base in _BASES for prefix, size in _PREFIXES.items()}
+_SIZES |= {"Ncm": ("Nm", 1e-2), "Nmm": ("Nm", 1e-3), "min": ("s", 60.0)}
+_SIZES |= {unit: (unit, 1.0) for unit in ("%", "°C", "K", "dB", "rpm", "lbf", "kgf", "counts")}
+_WORDS = {
+    **{"volt": "V", "newton": "N", "newtonmeter": "Nm", "newtonmetre": "Nm", "watt": "W"},
+    **{"amp": "A", "ampere": "A", "pascal": "Pa", "sec": "s", "second": "s", "msec": "ms"},
+    **{"millisecond": "ms", "microsecond": "us", "degc": "°C"},
+    **{unit.lower(): unit for unit in ("N", "kN", "Nm", "Ncm", "V", "mV", "A", "s", "Hz", "kHz")},
+    "g": "g",
+}
+_NO_UNIT = {"", "-", "1", "none", "a.u.", "n/a"}
+_BRACKETED = re.compile(r"(.*)(?:\[([^\[\]]*)\]|\(([^()]*)\)|(?: / | in )(\S+))")
+
+
+def size(unit: str) -> tuple[str, float]:
+    """A unit as a multiple of its base unit: kN is ("N", 1000)."""
+    text = re.sub(r"[\s.*^·⋅-]", "", unicodedata.normalize("NFKC", unit)).replace("\u03bc", "u")
+    word = text.lower()
+    symbol = _WORDS.get(word) or _WORDS.get(word.removesuffix("s") if len(word) > 3 else "") or text
+    return _SIZES.get(symbol, (word, 1.0))
+
+
+def is_unit(text: str) -> bool:
+    return size(text)[0] in _SIZES
+
+
+def bare(cell: str) -> str:
+    """The unit in a cell such as `[N]`; empty if it states none."""
+    unit = cell[1:-1].strip() if cell[:1] + cell[-1:] in ("[]", "()") else cell
+    return "" if unit.lower() in _NO_UNIT else unit
+
+
+def split_title(title: str) -> tuple[str, str]:
+    """`Fz [N]` as its name and unit. In `Fz (left)` the brackets belong to the name."""
+    if len(title) < 200 and (match := _BRACKETED.fullmatch(title)):
+        name, unit = match[1].strip(" _"), (match[2] or match[3] or match[4] or "").strip()
+        if name and (match[2] is not None or is_unit(unit)):
+            return name, bare(unit)
+    return title, ""
+
+
+def converts(stated: str, scale: float, unit: str) -> bool:
+    """Whether values in `stated`, times `scale`, can be in `unit`."""
+    (stated_base, stated_size), (base, base_size) = size(stated), size(unit)
+    if stated_base != base:
+        return abs(scale) != 1  # a sensor's sensitivity, from volts to newtons say
+    return 0.5 <= abs(scale) * base_size / stated_size <= 2  # with room for a calibration
