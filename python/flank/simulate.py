@@ -17,7 +17,6 @@ from numpy.typing import NDArray
 from flank.campaign import Campaign, CampaignWriter
 from flank.errors import FlankError
 from flank.recordings import Samples
-from flank.recordings.spelling import suggest
 from flank.signals import Channel, Context, CutLength, Setup, Trigger
 
 TESTS = {"T1": (0.11, 2700.0), "T2": (0.2, 6000.0), "T3": (0.15, 6000.0), "T4": (0.2, 7500.0)}
@@ -70,8 +69,7 @@ def drill_holes(
 ) -> Iterator[Hole]:
     """The holes of one drill from new. `simulate` writes drills 0, 1, ... of its seed."""
     feed, rpm = TESTS[_tests([test])[0]]
-    if seed < 0:
-        raise FlankError(f"the seed must be 0 or more, not {seed}")
+    _check_drill(seed, holes)
     random = np.random.default_rng([seed, drill])
     tool = _Drill(
         run_in_mm=0.035 * random.lognormal(sigma=0.12),
@@ -104,8 +102,7 @@ def simulate(
     tests = _tests(test)
     if not len(tests) <= tools <= MAX_TOOLS:
         raise FlankError(f"tools must be from {len(tests)} to {MAX_TOOLS}, not {tools}")
-    if seed < 0:
-        raise FlankError(f"the seed must be 0 or more, not {seed}")
+    _check_drill(seed, holes)
     setup = simulated_setup(tests)
     writer = CampaignWriter(Campaign(Path(out), setup, wear_limit_mm=WEAR_LIMIT_MM, simulated=True))
     for drill in range(tools):
@@ -124,11 +121,18 @@ def simulate(
     return writer.campaign
 
 
+def _check_drill(seed: int, holes: int) -> None:
+    if seed < 0:
+        raise FlankError(f"the seed must be 0 or more, not {seed}")
+    if holes < 1:
+        raise FlankError(f"a drill makes 1 or more holes, not {holes}")
+
+
 def _tests(test: str | Sequence[str]) -> list[str]:
     names = [name.strip().upper() for name in (test.split(",") if isinstance(test, str) else test)]
     for name in names or [""]:
         if name not in TESTS:
-            raise FlankError(f"no test {name!r}; {suggest('', TESTS)}")
+            raise FlankError(f"no test {name!r}; choose from {', '.join(TESTS)}")
     return list(dict.fromkeys(names))
 
 

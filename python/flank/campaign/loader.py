@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -142,7 +143,8 @@ def _parsers(
     campaign: Campaign, columns: dict[str, list[str]], numeric: list[str], delimiter: str
 ) -> Parsers:
     cells = (cell for name in ("wear_mm", *numeric) for cell in columns.get(name, ()))
-    number = partial(_finite, mark=decimal_mark(cells, delimiter))
+    mark = decimal_mark(cells) if delimiter else None  # a workbook's numbers prove no locale
+    number = partial(_finite, mark=mark, delimiter=delimiter)
     parsers: Parsers = {
         "tool": _one_spelling(),
         "file": _file,
@@ -165,7 +167,7 @@ def _one_spelling() -> Callable[[str], str]:
     seen: dict[str, str] = {}
 
     def parse(cell: str) -> str:
-        name = checked_name(cell)
+        name = checked_name(re.sub("[\u200b\ufeff]", "", cell).replace("\u00a0", " "))
         if (first := seen.setdefault(" ".join(name.casefold().split()), name)) != name:
             raise FlankError(f"{name!r} is spelt {first!r} above; use one spelling")
         return name
@@ -179,8 +181,8 @@ def _file(cell: str) -> str:
     return cell
 
 
-def _finite(cell: str, mark: str | None) -> float:
-    value = to_number(cell, mark)
+def _finite(cell: str, mark: str | None, delimiter: str) -> float:
+    value = to_number(cell, mark, delimiter)
     if math.isnan(value) or abs(value) > LARGEST_FLOAT32:
         raise FlankError(f"{cell!r} is not a finite number")
     return value
@@ -188,7 +190,7 @@ def _finite(cell: str, mark: str | None) -> float:
 
 def _setting(cell: str, number: Callable[[str], float]) -> float:
     if cell.casefold() in NOT_GIVEN:
-        raise FlankError("is empty; context is needed on every row")
+        raise FlankError("has no value; context is needed on every row")
     if not is_number(cell):
         raise FlankError(
             f"{cell!r} is not a number; if the column holds categories, "

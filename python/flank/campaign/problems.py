@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -32,8 +33,8 @@ def checked_name(name: str) -> str:
         raise FlankError("is empty")
     if len(name.encode(errors="replace")) > MAX_NAME_BYTES:
         raise FlankError(f"{name[:20]!r}... is longer than {MAX_NAME_BYTES} bytes; shorten it")
-    if not name.isprintable():
-        raise FlankError(f"{name!r} holds a line break or another invisible character")
+    if any(unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp") for character in name):
+        raise FlankError(f"{name!r} holds a line break or another control character")
     return name
 
 

@@ -32,7 +32,7 @@ class Vector:
     read: Callable[[slice], NDArray[Any]]
 
 
-def vector_source(vectors: Sequence[Vector], named: bool = True) -> Source:
+def vector_source(vectors: Sequence[Vector]) -> Source:
     if any(vector.length >= MIN_CUT_SAMPLES for vector in vectors):
         vectors = [v for v in vectors if v.length >= MIN_CUT_SAMPLES]  # the rest are settings
     if not vectors:
@@ -50,6 +50,8 @@ def vector_source(vectors: Sequence[Vector], named: bool = True) -> Source:
         for start in range(0, first.length, BLOCK_SAMPLES):
             yield [vector.read(slice(start, start + BLOCK_SAMPLES)) for vector in chosen]
 
+    channels = [vector.column.title for vector in vectors if not clock.is_time(vector.column)]
+    named = channels != [unnamed(index) for index in range(len(channels))]
     leading = None if named else np.asarray(vectors[0].read(slice(200)), float)
     return Source([vector.column for vector in vectors], blocks, leading)
 
@@ -70,9 +72,9 @@ def variable_source(variables: Mapping[str, Any]) -> Source:
 
     matrices = [path for path, value in signals.items() if len(_sides(value)) == 2]
     titles = next((lists[key] for key in NAME_LISTS if key in lists), [])
-    vectors, named = [], True
-    for path, value in signals.items():
-        length, readers = _columns_of(value)
+    vectors = []
+    for path in sorted(signals, key=lambda path: path not in matrices):
+        length, readers = _columns_of(signals[path])
         if path not in matrices and path:
             names = [(path, path.rpartition(".")[2])]
         elif len(matrices) <= 1 and titles:
@@ -82,13 +84,12 @@ def variable_source(variables: Mapping[str, Any]) -> Source:
         else:
             prefix = f"{path}." * (len(matrices) > 1)
             names = [(prefix + unnamed(index),) * 2 for index in range(len(readers))]
-            named = len(signals) > 1
         stated = lists.get("units", [])
         for index, ((title, name), read) in enumerate(zip(names, readers, strict=True)):
             name, unit = units.split_title(name)
             unit = unit or (stated[index] if len(stated) == len(readers) > 1 else "")
             vectors.append(Vector(Column(title, name, unit, rate), length, read))
-    return vector_source(vectors, named)
+    return vector_source(vectors)
 
 
 def _sides(array: Any) -> list[int]:

@@ -98,6 +98,9 @@ def _with_clock(source: Source, indices: list[int]) -> Selection:
             return Selection(
                 [*indices, index], Clock(column.title, (tick,) if tick else ANY_TICK_S)
             )
+    for index, column in spare:
+        if clock.is_counter(column):
+            return Selection([*indices, index], Clock(column.title, ()))
     return Selection(indices, None)
 
 
@@ -115,7 +118,7 @@ def _by_name(source: Source, title: str) -> int:
 
 
 def _by_position(source: Source, setup: Setup) -> Selection:
-    indices = [index for index, column in enumerate(source.columns) if column.numeric]
+    indices = [i for i, c in enumerate(source.columns) if c.numeric and not clock.is_time(c)]
     leading = source.leading if indices[:1] == [0] and source.leading is not None else np.empty(0)
     if len(indices) > len(setup.channels):
         timed = len(leading) > 0 and bool((leading[1:] > leading[:-1]).all())

@@ -20,7 +20,7 @@ _TIME = re.compile(
     r"(?:(?:elapsed|relative|rel|abs)?time(?:stamp)?|t|zeit|temps|tempo|tiempo|elapsed|xvalue)"
     r"(s|sec|seconds|ms|us|ns)?|seconds"
 )
-_COUNTER = re.compile(r"|index|idx|unnamed0|row|n|no|nr|#|(sample|scan)s?(no|nr|number|index)?")
+_COUNTER = re.compile(r"|index|idx|unnamed0|row|#|(sample|scan)s?(no|nr|number|index)?")
 _RATE = re.compile(r"(?:fs|sr|rate|(?:sampl(?:e|ing)|scan)(?:rate|freq|frequency))(k?hz)?")
 _PERIOD = re.compile(r"(?:dt|deltat|sampl(?:e|ing)(?:interval|period))(s|ms|us)?")
 
@@ -33,7 +33,7 @@ def is_time(column: Column) -> bool:
 
 
 def is_counter(column: Column) -> bool:
-    return bool(_COUNTER.fullmatch(plain(column.name))) and column.name != "N" and not column.unit
+    return bool(_COUNTER.fullmatch(plain(column.name))) and not column.unit
 
 
 def seconds_per_tick(column: Column) -> float | None:
@@ -101,8 +101,8 @@ class Clock:
         else:
             return None  # jitter, which evens out
         return (
-            f"column {self.title!r} jumps from {stamps[at]:.10g} to {stamps[at + 1]:.10g} at sample "
-            f"{before + at + 1}, so samples are missing or out of order; split the file there"
+            f"column {self.title!r} jumps from {stamps[at]:.10g} to {stamps[at + 1]:.10g} at "
+            f"sample {before + at + 1}, so samples are missing or out of order; split the file there"
         )
 
     def rates_hz(self) -> list[float]:

@@ -27,7 +27,7 @@ def labview_layout(lines: Sequence[str]) -> Layout | None:
     def stated(key: str, index: int) -> str:
         return "".join(header.get(key, [])[index : index + 1])
 
-    mark = stated("Decimal_Separator", 1) or decimal_mark(chain(*rows), delimiter)
+    mark = stated("Decimal_Separator", 1) or decimal_mark(chain(*rows))
     columns = []
     for index, title in enumerate(split(lines[at], delimiter)):
         numeric = title != "Comment" and any(index in numbers_at(cells) for cells in rows)

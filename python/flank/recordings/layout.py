@@ -72,8 +72,8 @@ def find_layout(lines: Sequence[str], wanted: Sequence[str] = ()) -> Layout | No
     titles, unit_cells, first = _header(lines, above, first, delimiter, shape, wanted)
     rows = [split(line, delimiter) for line in (*lines[first : first + ROWS_SAMPLED], *last)]
     rows = [cells for cells in rows if len(cells) > shape[-1] and numbers_at(cells)]
-    mark = decimal_mark((cell for cells in rows for cell in cells), delimiter)
-    if not titles and _is_numbering(rows):
+    mark = decimal_mark(cell for cells in rows for cell in cells)
+    if not titles and is_numbering(rows[0]) and all("." in cell for cell in rows[-1]):
         first += 1
 
     rate, samples = _settings(lines[:first], mark)
@@ -119,10 +119,9 @@ def _is_one_column(above: dict[int, list[str]], last: list[str]) -> bool:
     return bool(texts) and len(texts[-1]) == 1 and all(map(is_number, last))
 
 
-def _is_numbering(rows: list[list[str]]) -> bool:
-    """Whether the first row is 0,1,2: the names that pandas gives to unnamed columns."""
-    numbering = [str(index) for index in range(len(rows[0]))]
-    return len(numbering) > 1 and rows[0] == numbering and all("." in c for c in rows[1])
+def is_numbering(cells: list[str]) -> bool:
+    """Whether a row is 0,1,2: the names that pandas gives to unnamed columns."""
+    return len(cells) > 1 and cells == [str(index) for index in range(len(cells))]
 
 
 def _header(

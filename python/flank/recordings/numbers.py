@@ -19,12 +19,15 @@ def is_number(cell: str) -> bool:
     return len(cell) < LONGEST and bool(_PLAIN.fullmatch(cell) or _GROUPED.fullmatch(cell))
 
 
-def decimal_mark(cells: Iterable[str], delimiter: str) -> str | None:
-    """The decimal mark that these cells prove, else the one that goes with the delimiter."""
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark that these cells prove, as `0,5` does and `1,500` does not."""
     marks = {_proven_mark(cell.translate(_SIGNS)) for cell in cells if is_number(cell)} - {None}
-    if len(marks) == 1:
-        return marks.pop()
-    return None if marks or delimiter == ";" else "."
+    return marks.pop() if len(marks) == 1 else None
+
+
+def usual_mark(delimiter: str) -> str | None:
+    """Semicolons are the sign of a country where `1.500` may be a whole number."""
+    return None if delimiter == ";" else "."
 
 
 def _proven_mark(cell: str) -> str | None:
@@ -33,16 +36,16 @@ def _proven_mark(cell: str) -> str | None:
     return next((mark for mark in ".," if mark in cell), None)
 
 
-def to_number(cell: str, mark: str | None) -> float:
-    """A cell's value. `1,234` is taken as a fraction if `mark` is its mark, and else refused."""
+def to_number(cell: str, mark: str | None, delimiter: str = ",") -> float:
+    """A cell's value. `1,500` is read by the file's proven `mark`, and without one is refused."""
     if not is_number(cell):
         raise FlankError(f"{cell[:40]!r} is not a number")
     text = cell.translate(_SIGNS)
     if grouped := _GROUPED.fullmatch(text):
         whole = text.replace(grouped[1], "")
-        if grouped[1] not in ".," or _proven_mark(text):
+        if grouped[1] not in ".," or _proven_mark(text) or mark == _OTHER_MARK[grouped[1]]:
             text = whole
-        elif grouped[1] != mark:
+        elif grouped[1] != (mark or usual_mark(delimiter)):
             raise FlankError(
                 f"{cell!r} is ambiguous; write {whole} if it is a whole number, or else {cell}0"
             )

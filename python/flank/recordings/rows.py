@@ -11,10 +11,11 @@ import numpy as np
 
 from flank.errors import FlankError
 from flank.recordings.layout import Layout, is_comment, numbers_at, split
-from flank.recordings.numbers import decimal_mark, to_number
+from flank.recordings.numbers import decimal_mark, to_number, usual_mark
 from flank.recordings.source import Block
 
 OVERRUN = "overrun"  # the line with which LinuxCNC's halsampler marks lost samples
+WHOLE_NUMBERS_ONLY = "_"  # a decimal mark that no number has
 FEW_BYTES = 1024  # as a live pipe gives them: not worth a call to Arrow
 
 
@@ -22,6 +23,7 @@ FEW_BYTES = 1024  # as a live pipe gives them: not worth a call to Arrow
 class Rows:
     block: Block
     footnote: str | None = None  # what is wrong with the last lines, unless the samples end there
+    stated_samples: int = 0  # by the headings of further LabVIEW segments
 
 
 class RowParser:
@@ -44,9 +46,11 @@ class RowParser:
         if delimiter == " ":
             chunk = _single_spaced(chunk)
         first = re.match(rb"\s*?([^\r\n]+)|", chunk)
-        cells = split((first and first[1] or b"").decode("latin-1"), delimiter)
-        if len(cells) < max(self._least_cells, max(self._indices) + 1) or b"#" in chunk:
+        cells = split(((first and first[1]) or b"").decode("latin-1"), delimiter)
+        if len(cells) < max(self._least_cells, max(self._indices) + 1):
             return None
+        if 0 not in self._indices and any(mark.encode() in chunk for mark in "#%"):
+            return None  # a row that is commented out would pass for samples
         names = [str(index) for index in range(len(cells))]
         # Cells past the last name must be empty, which Arrow checks by reading them as nulls.
         types = dict.fromkeys(names[titled:], pa.null())
@@ -61,7 +65,7 @@ class RowParser:
                     column_types=types,
                     include_columns=list(types),
                     null_values=[""] if len(names) > titled else [],
-                    decimal_point=self._mark or "_",  # until a mark is proven, whole numbers only
+                    decimal_point=self._mark or usual_mark(delimiter) or WHOLE_NUMBERS_ONLY,
                 ),
             )
         except pa.ArrowInvalid:
@@ -75,29 +79,34 @@ class RowParser:
         ]
 
     def _one_by_one(self, chunk: bytes, first_line: int) -> Rows:
-        layout, values, footnote = self._layout, [], None
+        layout, values, footnote, stated = self._layout, [], None, 0
         lines = [line.decode(self._encoding, "replace") for line in chunk.splitlines()]
         if self._mark is None:
-            cells = (cell for line in lines for cell in split(line, layout.delimiter))
-            self._mark = decimal_mark(cells, layout.delimiter)
+            self._mark = decimal_mark(c for line in lines for c in split(line, layout.delimiter))
         for number, line in enumerate(lines, first_line):
             cells, text = split(line, layout.delimiter), line.strip(" \t\x1a\ufeff")
-            if text == OVERRUN and number > layout.first_row + 1:
+            if text == OVERRUN:
+                if number == layout.first_row + 1:
+                    continue  # lost before the recording began
                 if not self._live:
                     raise FlankError(
                         f"line {number}: samples were lost here (overrun); split the file there, "
                         "and record with a greater sampler depth"
                     )
                 values.append([math.nan] * len(self._indices))
+            elif layout.labels and layout.stated_samples and cells[0] == "Samples":
+                stated += int(cells[1])
             elif not (text and any(cells)) or self._is_not_samples(text, cells):
                 continue
+            elif layout.labels and cells[0][:1].isalpha():
+                raise FlankError(f"line {number}: {cells[0]} is not as in the first segment")
             elif self._is_remark(cells):
                 footnote = footnote or f"line {number}: {text[:40]!r} is not a row of numbers"
             elif footnote:
                 raise FlankError(footnote)
             else:
                 values.append(self._row(cells, number))
-        return Rows(list(np.array(values).reshape(-1, len(self._indices)).T), footnote)
+        return Rows(list(np.array(values).reshape(-1, len(self._indices)).T), footnote, stated)
 
     def _is_not_samples(self, text: str, cells: list[str]) -> bool:
         layout = self._layout
@@ -106,7 +115,7 @@ class RowParser:
     def _is_remark(self, cells: list[str]) -> bool:
         words = self._layout.delimiter == " " and not numbers_at(cells)
         alone = len(self._layout.columns) > 1 and not any(cells[1:])
-        return (words or alone) and cells[0][:3].isalpha() and not numbers_at(cells)
+        return (words or alone) and not re.match(r"[\d.,+-]", cells[0]) and not numbers_at(cells)
 
     def _row(self, cells: list[str], number: int) -> list[float]:
         columns = self._layout.columns
@@ -128,7 +137,7 @@ class RowParser:
             try:
                 if index >= len(cells) or not cells[index]:
                     raise FlankError("the value is missing")
-                row.append(to_number(cells[index], self._mark))
+                row.append(to_number(cells[index], self._mark, self._layout.delimiter))
             except FlankError as error:
                 raise FlankError(f"line {number}, {columns[index].title!r}: {error}") from None
         return row

@@ -18,10 +18,18 @@ from numpy.typing import NDArray
 from flank.errors import FlankError
 from flank.recordings import labview
 from flank.recordings.encoding import encoding_of
-from flank.recordings.layout import Layout, find_layout, numbers_at, split
+from flank.recordings.layout import (
+    ROWS_SAMPLED,
+    Layout,
+    find_layout,
+    is_numbering,
+    numbers_at,
+    split,
+)
 from flank.recordings.numbers import to_number
 from flank.recordings.rows import RowParser, Rows
 from flank.recordings.source import Block, Source
+from flank.recordings.spelling import plain
 
 CHUNK_BYTES = 2**20
 HEAD_BYTES = 2**16  # titles, header and first rows must fit
@@ -50,7 +58,7 @@ def text_source(pieces: Iterator[bytes], wanted: Sequence[str], live: bool) -> S
         lines = [line.decode(encoding).strip("\r\n\ufeff") for line in raw_lines]
         is_labview = "".join(lines[:3]).lstrip().startswith(labview.SIGNATURE)
         layout = labview.labview_layout(lines) if is_labview else find_layout(lines, wanted)
-        if len(head) > HEAD_BYTES or (layout and not _may_be_title(lines[-1], layout, wanted)):
+        if len(head) > HEAD_BYTES or (layout and _is_settled(layout, lines, wanted)):
             break
     if layout is None:
         where = f" in its first {HEAD_BYTES >> 10} KB" * (len(head) > HEAD_BYTES)
@@ -62,10 +70,15 @@ def text_source(pieces: Iterator[bytes], wanted: Sequence[str], live: bool) -> S
     return Source(layout.columns, partial(_blocks, numbered, layout, encoding, live), leading)
 
 
-def _may_be_title(line: str, layout: Layout, wanted: Sequence[str]) -> bool:
-    """Whether the only numbers so far may be those of a line such as `Rate,250`."""
-    cells = split(line, layout.delimiter)
-    return len(numbers_at(cells)) < min(len(wanted), len(cells))
+def _is_settled(layout: Layout, lines: list[str], wanted: Sequence[str]) -> bool:
+    """Whether samples have begun. A pipe may so far have given only a title, such as `Rate,250`."""
+    cells = [cell for cell in split(lines[-1], layout.delimiter) if cell]
+    numbers, names = len(numbers_at(cells)), {plain(column.name) for column in layout.columns}
+    return (
+        len(lines) - layout.first_row > ROWS_SAMPLED
+        or (numbers == len(cells) > 0 and not is_numbering(cells))
+        or (numbers >= len(wanted) > 0 and names.issuperset(map(plain, wanted)))
+    )
 
 
 def _first_column(lines: list[str], layout: Layout) -> NDArray[np.float64]:
@@ -114,7 +127,7 @@ def _blocks(
     chunks: Iterator[Chunk], layout: Layout, encoding: str, live: bool, indices: Sequence[int]
 ) -> Iterator[Block]:
     parser = RowParser(layout, indices, encoding, live)
-    samples, footnote = 0, None
+    samples, stated, footnote = 0, layout.stated_samples, None
     for rows in starmap(parser.parse, chunks) if live else _in_parallel(parser, chunks):
         if count := len(rows.block[0]):
             if footnote:
@@ -122,10 +135,9 @@ def _blocks(
             samples += count
             yield rows.block
         footnote = footnote or rows.footnote
-    if samples < layout.stated_samples:
-        raise FlankError(
-            f"is cut short: it holds {samples} of the {layout.stated_samples} samples it states"
-        )
+        stated += rows.stated_samples
+    if samples < stated:
+        raise FlankError(f"is cut short: it holds {samples} of the {stated} samples it states")
 
 
 def _in_parallel(parser: RowParser, chunks: Iterator[Chunk]) -> Iterator[Rows]:
