@@ -1,0 +1,88 @@
+#include "advice.h"
+
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+
+namespace flank {
+namespace {
+
+enum Column { kEstimate, kLow, kHigh, kColumns };
+constexpr int kMaxRows = 256;
+constexpr float kMostRemaining = 1e9f;
+
+// Linear between the table's rows, and along its end segments beyond them.
+float look_up(const Calibration& calibration, Column from, float value, Column to) {
+  const float* row = calibration.interval;
+  for (int i = 2; i < calibration.rows && row[kColumns + from] < value; ++i) row += kColumns;
+  const float* next = row + kColumns;
+  return row[to] + (value - row[from]) / (next[from] - row[from]) * (next[to] - row[to]);
+}
+
+void set(flank_wear& wear, flank_advice advice, flank_reason reason) {
+  wear.advice = advice;
+  wear.reason = reason;
+}
+
+void advise_from_state(const Calibration& calibration, flank_wear& wear) {
+  const int last = calibration.states - 1;
+  if (wear.state == last) return set(wear, FLANK_ADVICE_CHANGE, FLANK_REASON_LIMIT);
+  if (std::isnan(calibration.safe_below)) return doubt(wear, FLANK_REASON_NOT_VALIDATED);
+  if (wear.probabilities[last] >= calibration.safe_below)
+    return doubt(wear, FLANK_REASON_DOUBTFUL_STATE);
+  set(wear, FLANK_ADVICE_CONTINUE, FLANK_REASON_NONE);
+}
+
+}  // namespace
+
+void Calibration::load(Sections& file, int state_count) {
+  states = state_count;
+  const Names names = file.names("advice.target", 0, 1);
+  target = names.count ? names[0] : "";
+  limit = file.has("advice.limit") ? float(file.number("advice.limit", FLT_MIN, FLT_MAX)) : NAN;
+  safe_below = file.has("advice.safe_below") ? float(file.number("advice.safe_below", 0, 1)) : NAN;
+  if (!file.has("advice.interval")) return;
+  rows = file.rows("advice.interval", 2, kMaxRows);
+  interval = file.floats("advice.interval", rows, kColumns);
+  for (int i = 1; i < rows && file.ok(); ++i) {
+    const float *row = interval + i * kColumns, *before = row - kColumns;
+    file.require(row[kEstimate] > before[kEstimate] && row[kHigh] > before[kHigh],
+                 "advice.interval", "does not rise");
+  }
+}
+
+flank_wear unknown_wear(flank_reason reason) {
+  flank_wear wear{NAN, NAN, NAN, -1, FLANK_ADVICE_UNKNOWN, reason, -1, {}};
+  std::fill_n(wear.probabilities, FLANK_MAX_STATES, NAN);
+  return wear;
+}
+
+void advise(const Calibration& calibration, float limit, uint32_t warning, uint32_t cut,
+            flank_wear& wear) {
+  if (calibration.states > 0) return advise_from_state(calibration, wear);
+  if (calibration.rows == 0) return doubt(wear, FLANK_REASON_NOT_VALIDATED);
+  const float estimate = wear.estimate;
+  wear.low = std::min(estimate, std::max(0.f, look_up(calibration, kEstimate, estimate, kLow)));
+  wear.high = std::max(estimate, look_up(calibration, kEstimate, estimate, kHigh));
+  if (std::isnan(limit)) return doubt(wear, FLANK_REASON_NO_LIMIT);
+
+  // The tool is taken to go on wearing at its mean rate so far, until the top of its interval
+  // meets the limit.
+  const float room = std::min(limit, look_up(calibration, kHigh, limit, kEstimate)) - estimate;
+  const float per_cut = estimate / float(cut);
+  if (room > 0 && room >= kMostRemaining * per_cut)
+    return set(wear, FLANK_ADVICE_CONTINUE, FLANK_REASON_NONE);
+  wear.remaining_cuts = room > 0 ? std::max(0, int(std::ceil(room / per_cut)) - 1) : 0;
+  if (wear.remaining_cuts == 0) return set(wear, FLANK_ADVICE_CHANGE, FLANK_REASON_LIMIT);
+  if (uint32_t(wear.remaining_cuts) <= warning)
+    return set(wear, FLANK_ADVICE_CHANGE_SOON, FLANK_REASON_LIMIT);
+  set(wear, FLANK_ADVICE_CONTINUE, FLANK_REASON_NONE);
+}
+
+void doubt(flank_wear& wear, flank_reason reason) {
+  if (wear.advice == FLANK_ADVICE_CHANGE) return;
+  set(wear, FLANK_ADVICE_UNKNOWN, reason);
+  wear.remaining_cuts = -1;
+}
+
+}  // namespace flank

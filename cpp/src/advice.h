@@ -1,0 +1,29 @@
+// From an estimate to an interval, the cuts that remain, and what to do.
+#pragma once
+
+#include "sections.h"
+
+namespace flank {
+
+struct Calibration {
+  void load(Sections& file, int states);
+
+  const char* target;
+  float limit;            // or NaN
+  const float* interval;  // rows of estimate, low and high, from tools left out of training
+  int rows;               // 0: not validated
+  int states;
+  float safe_below;  // the last state's probability under which cutting on was safe, or NaN
+};
+
+// No estimate, and unknown advice.
+flank_wear unknown_wear(flank_reason reason);
+
+// Fills in the rest of `wear` from its estimate or state, after the tool's cut number `cut`.
+void advise(const Calibration& calibration, float limit, uint32_t warning, uint32_t cut,
+            flank_wear& wear);
+
+// Withdraws any advice but change.
+void doubt(flank_wear& wear, flank_reason reason);
+
+}  // namespace flank

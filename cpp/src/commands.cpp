@@ -1,0 +1,121 @@
+// What the controller tells the monitor about the stream.
+#include "stream.h"
+
+namespace flank {
+
+void Stream::apply(const Command& command) {
+  switch (command.kind) {
+    case Command::new_tool:
+    case Command::select_tool:
+    case Command::forget_tool:
+      return change_tool(command);
+    case Command::count_cuts:
+      if (tool_ < 0) return;
+      count_cuts(command.number);
+      tools_[tool_].count_uncertain = false;
+      if (command.number > 0) tools_.history(tool_).wear = unknown_wear(FLANK_REASON_NOT_RECORDED);
+      return;
+    case Command::context:
+      std::copy_n(command.values, FLANK_MAX_CONTEXT, context_);
+      if (idle_.blocks == 0 && idle_.frames == 0) idle_.interrupt(next_length());
+      return;
+    case Command::start_cut:
+      return start_cut(command.number);
+    case Command::gate:
+      if (gate_open_ && !command.number && awaited_ > 0) {
+        awaited_ = 0;
+        raise(FLANK_ALARM_MISSING_TOOL, setup().trigger, frame_);
+      }
+      gate_open_ = command.number != 0;
+      return;
+    case Command::stream_break:
+      return break_stream();
+    case Command::gap:
+      return report_gap(command.number);
+  }
+}
+
+void Stream::change_tool(const Command& command) {
+  const bool is_current = std::strcmp(command.id, tool_id_) == 0;
+  if (command.kind == Command::select_tool && is_current) return;
+  if (command.kind == Command::forget_tool) {
+    if (is_current) {
+      interrupt();
+      tool_ = -1;
+      no_tool_ = FLANK_REASON_NO_TOOL;
+    }
+    return tools_.forget(command.id);
+  }
+  interrupt();
+  std::memcpy(tool_id_, command.id, sizeof tool_id_);
+  const bool is_new = command.kind == Command::new_tool;
+  tool_ = is_new ? tools_.declare(tool_id_, uint32_t(command.number)) : tools_.find(tool_id_);
+  no_tool_ = is_new ? FLANK_REASON_TOO_MANY_TOOLS : FLANK_REASON_NO_TOOL;
+}
+
+void Stream::start_cut(uint64_t within) {
+  if (!setup().has_trigger()) {
+    interrupt();
+    after_break_ = false;
+    begin_cut();
+  } else if (!in_window() || !segmenter_.is_confirmed) {
+    awaited_ = within ? within : next_length();
+  }
+}
+
+void Stream::break_stream() {
+  interrupt();
+  frame_ = awaited_ = fault_until_ = blind_ = blind_until_ = 0;
+  after_break_ = true;
+  stalled_ = false;
+  idle_.blocks = 0;
+  idle_.interrupt(next_length());
+}
+
+void Stream::report_gap(uint64_t frames) {
+  emit(FLANK_EVENT_GAP, frame_, frame_ + frames);
+  if (!gate_open_) {
+    frame_ += frames;
+    return;
+  }
+  const uint64_t length = is_cutting() ? segmenter_.length : next_length();
+  if (is_cutting()) {
+    spoil(FLANK_REASON_GAP);
+    piece_.next();
+    if (!segmenter_.is_confirmed) {
+      segmenter_.is_confirmed = true;
+      confirm_cut();
+    }
+  }
+  const uint64_t past_window = segmenter_.skip(frames);
+  frame_ += frames - past_window;
+  if (in_window() && segmenter_.position == length) turn(Segmenter::window_end);
+  frame_ += past_window;
+
+  // Any load after this much may be another cut's, and counting one too many is the safe mistake.
+  if (is_cutting() && past_window >= length / 4) end_cut(false);
+  if (past_window >= length) doubt_count();
+  awaited_ = 0;
+  blind_until_ = frame_ + 1;
+  blind_reason_ = FLANK_REASON_GAP;
+}
+
+void Stream::check_clock(uint64_t now_ns, uint64_t timeout_ns) {
+  if (frames_came_ || after_break_ || !gate_open_ || now_ns < frames_came_ns_) {
+    frames_came_ = stalled_ = false;
+    frames_came_ns_ = now_ns;
+    return;
+  }
+  const uint64_t silence_ns = now_ns - frames_came_ns_;
+  if (silence_ns < timeout_ns) return;
+  if (!stalled_ && events_made_ - events_taken_ < kMaxEvents) {
+    raise(FLANK_ALARM_SENSOR_FAULT, -1, frame_);
+    if (is_cutting()) spoil(FLANK_REASON_SENSOR_FAULT);
+    blind_until_ = frame_ + 1;
+    blind_reason_ = FLANK_REASON_SENSOR_FAULT;
+    stalled_ = true;
+  }
+  if (double(silence_ns) * 1e-9 * setup().sample_rate_hz >= next_length()) doubt_count();
+}
+
+}  // namespace flank

@@ -1,0 +1,154 @@
+#include "front_end.h"
+
+#include <cmath>
+
+namespace flank {
+
+void FrontEnd::place(Arena& arena, const Setup& setup, const Encoders& encoders,
+                     const Kernels& kernels, bool keep_values) {
+  setup_ = &setup;
+  model_ = &encoders;
+  kernels_ = &kernels;
+  const bool spectrum = encoders.kind == Encoders::spectrum;
+  sums_ = arena.take<float>(encoders.count * kMaxUnits);
+  scratch_ = arena.take<float>(kMaxUnits);
+  raw_sums_ = arena.take<float>(raw_sums_size());
+  frames_ = arena.take<float>(spectrum ? encoders.count * kFrameSamples : 0);
+  transform_ = arena.take<float>(spectrum ? 2 * kFrameSamples + kFrameMagnitudes : 0);
+  frame_codes_ = arena.take<double>(spectrum ? encoders.codes : 0);
+  room_ = keep_values
+              ? size_t(encoders.inputs(setup)) * (spectrum ? setup.samples / kFrameSamples : 1)
+              : 0;
+  values_ = arena.take<float>(encoders.count * room_);
+}
+
+bool FrontEnd::begin(uint32_t length) {
+  bins_ = {length, model_->bins};
+  std::fill_n(values_, model_->count * room_, NAN);
+  switch (model_->kind) {
+    case Encoders::envelope:
+      for (int e = 0; e < model_->count; ++e) {
+        const Layer& layer = model_->encoders[e].layers[0];
+        std::copy_n(layer.bias, layer.matrix.width, sums(e));
+        moments_[e] = {};
+      }
+      return length >= uint32_t(model_->bins);
+    case Encoders::raw:
+      std::fill_n(raw_sums_, raw_sums_size(), 0.f);
+      return length == setup_->samples;
+    case Encoders::spectrum:
+      std::fill_n(frame_codes_, model_->codes, 0.);
+      return length >= kFrameSamples;
+  }
+  return false;
+}
+
+uint64_t FrontEnd::next_edge(uint64_t position) const {
+  if (model_->count == 0 || model_->kind != Encoders::envelope) return bins_.length;
+  return bins_.start(bins_.at(position) + 1);
+}
+
+void FrontEnd::keep(int e, size_t first, const float* values, size_t count) {
+  if (first + count <= room_) std::copy_n(values, count, values_ + e * room_ + first);
+}
+
+void FrontEnd::take(const Piece& piece, uint64_t position) {
+  if (model_->count == 0) return;
+  if (model_->kind == Encoders::envelope) take_envelope(piece, position);
+  if (model_->kind == Encoders::raw) take_raw(piece, position);
+  if (model_->kind == Encoders::spectrum) take_spectrum(piece, position);
+}
+
+void FrontEnd::take_envelope(const Piece& piece, uint64_t position) {
+  const int bin = bins_.at(position);
+  const bool completes_bin = position + piece.frames == bins_.start(bin + 1);
+  const double count = piece.frames, per_frame = 1 / count;
+  const double share = count / (moments_[0].count + count);
+  for (int e = 0; e < model_->count; ++e) {
+    const int channel = model_->channels[e];
+    Moments& bin_so_far = moments_[e];
+    const double sum = piece.sum(channel);
+    const double step = piece.first(channel) + sum * per_frame - bin_so_far.mean;
+    bin_so_far.deviation += std::max(0., piece.squares(channel) - sum * sum * per_frame) +
+                            step * step * bin_so_far.count * share;
+    bin_so_far.mean += step * share;
+    bin_so_far.count += count;
+    if (!completes_bin) continue;
+    const float values[] = {float(bin_so_far.mean),
+                            std::sqrt(float(bin_so_far.deviation) / float(bin_so_far.count))};
+    bin_so_far = {};
+    keep(e, 2 * bin, values, 2);
+    if (model_->trained) {
+      kernels_->accumulate(model_->encoders[e].layers[0].matrix, 2 * bin, 2, values, sums(e),
+                           sums(e));
+    }
+  }
+}
+
+void FrontEnd::take_raw(const Piece& piece, uint64_t position) {
+  for (int e = 0; e < model_->count && room_ > 0; ++e) {
+    for (int i = 0; i < piece.frames; ++i)
+      keep(e, position + i, &piece.at(model_->channels[e], i), 1);
+  }
+  for (int q = 0, pass = 0; q < piece.quads; ++q) {
+    for (int i = 0; i < model_->raw_passes; ++i, ++pass) {
+      const float* words =
+          model_->raw_words + (size_t(pass) * setup_->samples + position) * kRawWords;
+      kernels_->project(words, piece.quad(q), piece.frames, raw_sums_ + pass * 2 * kRawWords);
+    }
+  }
+}
+
+void FrontEnd::take_spectrum(const Piece& piece, uint64_t position) {
+  for (int done = 0; done < piece.frames;) {
+    const int filled = int((position + done) % kFrameSamples);
+    const int count = std::min(piece.frames - done, kFrameSamples - filled);
+    for (int e = 0; e < model_->count; ++e) {
+      const float* from = &piece.at(model_->channels[e], done);
+      float* to = frames_ + e * kFrameSamples + filled;
+      for (int i = 0; i < count; ++i) to[i] = from[i * kQuad];
+    }
+    if (filled + count == kFrameSamples) finish_frame((position + done) / kFrameSamples);
+    done += count;
+  }
+}
+
+void FrontEnd::finish_frame(uint64_t frame) {
+  float* magnitudes = transform_ + 2 * kFrameSamples;
+  double* total = frame_codes_;
+  for (int e = 0; e < model_->count; ++e) {
+    kernels_->magnitudes(*model_->twiddles, frames_ + e * kFrameSamples, transform_, magnitudes);
+    keep(e, frame * kFrameMagnitudes, magnitudes, kFrameMagnitudes);
+    if (!model_->trained) continue;
+    const Encoder& encoder = model_->encoders[e];
+    const Layer& first = encoder.layers[0];
+    kernels_->accumulate(first.matrix, 0, kFrameMagnitudes, magnitudes, first.bias, sums(e));
+    const float* codes = encoder.finish(*kernels_, sums(e), scratch_);
+    for (int i = 0; i < encoder.codes(); ++i) *total++ += codes[i];
+  }
+}
+
+void FrontEnd::finish(float* codes) {
+  if (model_->kind == Encoders::spectrum) {
+    for (int i = 0; i < model_->codes; ++i)
+      codes[i] = float(frame_codes_[i] / (bins_.length / kFrameSamples));
+    return;
+  }
+  for (int e = 0; e < model_->count; ++e) {
+    const Encoder& encoder = model_->encoders[e];
+    if (model_->kind == Encoders::raw) {
+      const int channel = model_->channels[e];
+      const Layer& first = encoder.layers[0];
+      const float* pass = raw_sums_ + channel / kQuad * model_->raw_passes * 2 * kRawWords +
+                          channel % kQuad * kRawUnits / 2;
+      for (int unit = 0; unit < first.matrix.width; unit += kRawUnits, pass += 2 * kRawWords) {
+        for (int i = 0; i < kRawUnits; ++i) {
+          sums(e)[unit + i] = first.bias[unit + i] + pass[i % 2 * kRawWords + i / 2];
+        }
+      }
+    }
+    codes = std::copy_n(encoder.finish(*kernels_, sums(e), scratch_), encoder.codes(), codes);
+  }
+}
+
+}  // namespace flank

@@ -1,0 +1,81 @@
+// The arithmetic that exists once per instruction set. Everything above it is written once.
+// This header defines no function: the linker would keep one instruction set's copy for all.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace flank {
+
+constexpr int kPad = 16;       // layer outputs are padded to whole vectors of the widest set
+constexpr int kTile = 64;      // outputs summed in registers during one pass over the inputs
+constexpr int kQuad = 4;       // channels staged side by side, so that a frame is one vector
+constexpr int kRawUnits = 16;  // units of each channel in one pass of `project`
+constexpr int kRawWords = kQuad * kRawUnits / 2;  // packed words for each frame of that pass
+constexpr int kSmoothing = 4;                     // frames in the guard's moving mean
+constexpr int kLookBack = 2 * kSmoothing - 1;
+constexpr int kFrameSamples = 1024;
+constexpr int kFrameMagnitudes = kFrameSamples / 2;
+
+enum class Activation { linear, relu, tanh, sigmoid };
+
+// Tiles of up to kTile outputs, one after another; within a tile, a row for each input.
+struct Matrix {
+  const float* tiles;
+  int inputs;
+  int width;  // outputs, padded to kPad
+};
+
+// Four channels over a run of frames. The sums are of x - first, so that a variance from them
+// does not cancel.
+struct Summary {
+  float first[kQuad], sum[kQuad], squares[kQuad], low[kQuad], high[kQuad];
+};
+
+// Extremes of the moving mean, and of its step from the kSmoothing frames before.
+struct Swings {
+  float low[kQuad], high[kQuad], step_low[kQuad], step_high[kQuad];
+};
+
+// exp(-2 pi i k / n) for each stage of the transform.
+struct Twiddles {
+  float column_re[16], column_im[16];                              // n = 32
+  float middle_re[kFrameMagnitudes], middle_im[kFrameMagnitudes];  // n = 512, k = row * column
+  float last_re[kFrameMagnitudes], last_im[kFrameMagnitudes];      // n = 1024
+};
+
+struct Kernels {
+  const char* name;
+
+  // y = start + x * (`count` rows of the matrix from `first` on). `start` may be `y`.
+  void (*accumulate)(const Matrix& matrix, int first, int count, const float* x, const float* start,
+                     float* y);
+
+  // In place, on `count` values and any padding up to kPad after them.
+  void (*activate)(Activation activation, float* values, int count);
+
+  // Adds staged frames times their weights to sums[odd unit][channel][unit / 2]. A word, read as a
+  // float, is an even unit's weight; shifted up by 16 bits it is the next unit's.
+  void (*project)(const float* words, const float* staged, int frames, float* sums);
+
+  // Copies `channels` (at most kQuad) of interleaved frames, less `offset`; other lanes become 0.
+  void (*stage)(const float* samples, int stride, int channels, int frames, const float* offset,
+                float* staged);
+
+  void (*summarise)(const float* staged, int frames, Summary& summary);
+
+  // Reads kLookBack frames before `staged`.
+  void (*swings)(const float* staged, int frames, Swings& swings);
+
+  // abs(DFT) of kFrameSamples samples, from 0 Hz. `scratch` holds 2 * kFrameSamples values.
+  void (*magnitudes)(const Twiddles& twiddles, const float* samples, float* scratch, float* out);
+};
+
+extern const Kernels kPortable, kNeon, kAvx2, kAvx512;
+
+// The sets this processor can run, fastest first, then null.
+const Kernels* available_kernels(size_t index);
+
+void fill(Twiddles& twiddles);
+
+}  // namespace flank

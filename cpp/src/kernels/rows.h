@@ -1,0 +1,24 @@
+// The two inner loops that stream weights, for instruction sets whose compilers schedule them well.
+
+template <int kVectors>
+inline void add_row(const float* row, Vec x, Vec* sums) {
+  for (int v = 0; v < kVectors; ++v) sums[v] = fma(load(row + v * kLanes), x, sums[v]);
+}
+
+void project(const float* words, const float* staged, int frames, float* sums) {
+  constexpr int kVectors = kRawWords / kLanes;
+  // Summing from zero keeps each run short: 20,000 terms in a row would err by 4e-5.
+  Vec even[kVectors], odd[kVectors];
+  for (int v = 0; v < kVectors; ++v) even[v] = odd[v] = splat(0);
+  for (; frames > 0; --frames, words += kRawWords, staged += kQuad) {
+    for (int v = 0; v < kVectors; ++v) {
+      const Vec x = samples_for(staged, v), pair = load(words + v * kLanes);
+      even[v] = fma(pair, x, even[v]);
+      odd[v] = fma(shift_bits_up<16>(pair), x, odd[v]);
+    }
+  }
+  for (int v = 0; v < kVectors; ++v, sums += kLanes) {
+    store(sums, load(sums) + even[v]);
+    store(sums + kRawWords, load(sums + kRawWords) + odd[v]);
+  }
+}

@@ -1,0 +1,62 @@
+// Where a model's and a monitor's memory comes from.
+#pragma once
+
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+
+namespace flank {
+
+constexpr size_t kCacheLine = 64;
+
+template <typename T>
+constexpr T round_up(T value, T multiple) {
+  return (value + multiple - 1) / multiple * multiple;
+}
+
+// Hands out a monitor's one block in order. Without a block it only measures, so the code that
+// lays a monitor out is also the code that sizes it.
+class Arena {
+ public:
+  explicit Arena(void* block = nullptr) : block_(static_cast<char*>(block)) {}
+
+  template <typename T>
+  T* take(size_t count) {
+    const size_t at = used_;
+    used_ += round_up(count * sizeof(T), kCacheLine);
+    return block_ ? reinterpret_cast<T*>(block_ + at) : nullptr;
+  }
+
+  size_t used() const { return used_; }
+
+ private:
+  char* block_;
+  size_t used_ = 0;
+};
+
+// A model's allocations, zeroed, aligned and freed together.
+class Heap {
+ public:
+  template <typename T>
+  T* take(size_t count) {
+    void* block = nullptr;
+    const size_t size = kCacheLine + count * sizeof(T);
+    if (posix_memalign(&block, kCacheLine, size) != 0) return nullptr;
+    std::memset(block, 0, size);
+    *static_cast<void**>(block) = newest_;
+    newest_ = block;
+    return reinterpret_cast<T*>(static_cast<char*>(block) + kCacheLine);
+  }
+
+  void free_all() {
+    while (void* block = newest_) {
+      newest_ = *static_cast<void**>(block);
+      std::free(block);
+    }
+  }
+
+ private:
+  void* newest_ = nullptr;  // each block starts with a pointer to the one before
+};
+
+}  // namespace flank

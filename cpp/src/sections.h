@@ -1,0 +1,84 @@
+// Checked access to the named arrays of a model file.
+#pragma once
+
+#include <initializer_list>
+
+#include "flank.h"
+#include "memory.h"
+
+namespace flank {
+
+constexpr int kMaxSections = 1024;
+constexpr int kNameBytes = FLANK_MAX_NAME_BYTES + 1;
+
+struct Section {
+  char name[52];
+  uint32_t element, rows, columns;
+
+  const void* data() const { return this + 1; }
+};
+
+// A section's name, from a pattern with up to two %d.
+struct Tag {
+  Tag(const char* pattern, int first = 0, int second = 0);
+  Tag operator/(const char* child) const;
+  char text[sizeof Section::name];
+};
+
+struct Names {
+  const char* rows = nullptr;
+  int count = 0;
+
+  const char* operator[](size_t i) const {
+    return i < size_t(count) ? rows + i * kNameBytes : nullptr;
+  }
+  bool operator==(const Names& other) const;
+};
+
+// The first failure sticks, and later reads give harmless values. So a loader reads straight
+// through, and checks ok() before it follows a pointer.
+class Sections {
+ public:
+  enum Values { finite, may_be_infinite, may_be_nan };
+
+  // `body` must be aligned to 8 bytes and outlive this.
+  void index(const uint8_t* body, size_t size);
+
+  const Section* at(size_t i) const { return i < size_t(count_) ? sections_[i] : nullptr; }
+  bool has(const Tag& tag) const { return find(tag) != nullptr; }
+
+  double number(const Tag& tag, double low, double high);
+  int whole(const Tag& tag, int low, int high);
+  int rows(const Tag& tag, int low, int high);
+  int columns(const Tag& tag, int low, int high);
+  const float* floats(const Tag& tag, int rows, int columns, Values values = finite);
+  const float* indices(const Tag& tag, int rows, int columns, int count);
+  Names names(const Tag& tag, int fewest, int most);
+  int choice(const Tag& tag, std::initializer_list<const char*> options);
+
+  template <typename T>
+  T* allocate(size_t count) {
+    T* block = ok() ? heap.take<T>(count) : nullptr;
+    if (!block && ok()) result_ = FLANK_NO_MEMORY;
+    return block;
+  }
+
+  bool require(bool condition, const Tag& tag, const char* problem);
+  bool ok() const { return result_ == FLANK_OK; }
+  flank_result result() const { return result_; }
+  const char* why() const { return why_; }
+
+  Heap heap;
+
+ private:
+  const Section* find(const Tag& tag) const;
+  const Section* need(const Tag& tag, flank_element element);
+  int extent(const Tag& tag, uint32_t Section::* side, int low, int high);
+
+  const Section* sections_[kMaxSections];
+  int count_ = 0;
+  flank_result result_ = FLANK_OK;
+  char why_[128] = "";
+};
+
+}  // namespace flank
