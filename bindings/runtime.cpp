@@ -1,0 +1,379 @@
+// The C API as Python sees it. There is no logic here: only conversions, locks and the GIL.
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <cmath>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "flank.h"
+
+namespace py = pybind11;
+using namespace py::literals;
+
+namespace {
+
+// Below this, handing the GIL over would cost more than the work.
+constexpr size_t kLongCall = 4096;
+
+using Block = py::array_t<float, py::array::c_style | py::array::forcecast>;
+
+[[noreturn]] void fail(const std::string& message) {
+  py::set_error(py::module_::import("flank.errors").attr("FlankError"), message.c_str());
+  throw py::error_already_set();
+}
+
+flank_result check(flank_result result, const char* what) {
+  if (result < 0) fail(std::string(what) + ": " + flank_result_text(result));
+  return result;
+}
+
+template <typename Struct>
+Struct sized() {
+  Struct value{};
+  value.size = sizeof value;
+  return value;
+}
+
+py::object text(const char* bytes) {
+  if (!bytes || !*bytes) return py::none();
+  return py::reinterpret_steal<py::object>(
+      PyUnicode_DecodeUTF8(bytes, std::strlen(bytes), "replace"));
+}
+
+py::object number(float value) {
+  return std::isnan(value) ? py::object(py::none()) : py::float_(value);
+}
+
+py::object count(int64_t value, int64_t least) {
+  return value < least ? py::object(py::none()) : py::int_(value);
+}
+
+// Copies of the arrays that `read` gives in turn, by name.
+template <typename Read>
+py::dict arrays(Read read) {
+  py::dict all;
+  auto array = sized<flank_array>();
+  for (size_t i = 0; read(i, &array) == FLANK_OK; ++i) {
+    const char* type = array.element == FLANK_FLOAT32   ? "<f4"
+                       : array.element == FLANK_FLOAT64 ? "<f8"
+                                                        : "u1";
+    all[text(array.name)] = py::array(py::dtype(type), {array.rows, array.columns}, array.data);
+  }
+  return all;
+}
+
+// Whoever holds one of a monitor's locks may need the GIL, so nobody may wait for it with the GIL.
+std::unique_lock<std::mutex> hold(std::mutex& mutex) {
+  std::unique_lock<std::mutex> lock(mutex, std::try_to_lock);
+  if (!lock) {
+    const py::gil_scoped_release release;
+    lock.lock();
+  }
+  return lock;
+}
+
+struct Model {
+  Model(const py::bytes& bytes, const std::optional<std::string>& kernels) {
+    const std::string_view view = bytes;
+    char why[200];
+    flank_model* loaded;
+    const flank_result result = [&] {
+      const py::gil_scoped_release release;
+      return flank_model_load_with(view.data(), view.size(), kernels ? kernels->c_str() : nullptr,
+                                   &loaded, why, sizeof why);
+    }();
+    if (result != FLANK_OK) fail(why);
+    handle.reset(loaded, flank_model_free);
+    flank_model_describe(loaded, &info);
+  }
+
+  std::shared_ptr<flank_model> handle;
+  flank_model_info info = sized<flank_model_info>();
+};
+
+class Monitor {
+ public:
+  Monitor(const Model& model, size_t ring_frames, size_t max_tools, size_t spare_bytes, bool trace)
+      : model_(model), channels_(model.info.channels), trace_(trace) {
+    const flank_options options{sizeof options, ring_frames, max_tools, spare_bytes, trace};
+    flank_monitor* created;
+    check(flank_monitor_create(model.handle.get(), &options, &created), "monitor");
+    handle_.reset(created);
+    const py::module_ events = py::module_::import("flank.events");
+    cut_ = events.attr("CutEvent");
+    alarm_ = events.attr("AlarmEvent");
+    gap_ = events.attr("GapEvent");
+    trace_event_ = events.attr("TraceEvent");
+  }
+
+  py::list feed(const py::object& samples) {
+    const Block block = as_block(samples);
+    const float* next = block.data();
+    size_t left = block.size() / channels_;
+    return collect(left, [&](flank_event* events, size_t room, size_t* made) {
+      size_t taken;
+      const flank_result result =
+          flank_process(handle_.get(), next, left, &taken, events, room, made);
+      next += taken * channels_;
+      left -= taken;
+      return result;
+    });
+  }
+
+  py::list poll() { return feed(Block(std::vector<size_t>{0, channels_})); }
+
+  bool push(const py::object& samples) {
+    const Block block = as_block(samples);
+    const size_t frames = block.size() / channels_;
+    const auto lock = hold(producer_);
+    std::optional<py::gil_scoped_release> release;
+    if (frames >= kLongCall) release.emplace();
+    return flank_push(handle_.get(), block.data(), frames) == FLANK_OK;
+  }
+
+  // Sends a command and lets it act, so that a status or saved state already shows it. Events that
+  // this brings about are kept for the next feed or poll.
+  template <typename... Parameters, typename... Arguments>
+  void send(const char* what, flank_result (*command)(flank_monitor*, Parameters...),
+            Arguments... arguments) {
+    {
+      const auto lock = hold(producer_);
+      check(command(handle_.get(), arguments...), what);
+    }
+    const auto lock = hold(consumer_);
+    drain(kLongCall - 1, [&](flank_event* events, size_t room, size_t* made) {
+      size_t taken;
+      return flank_process(handle_.get(), nullptr, 0, &taken, events, room, made);
+    });
+  }
+
+  template <typename Function, typename... Arguments>
+  void call(const char* what, Function function, Arguments... arguments) {
+    const auto lock = hold(consumer_);
+    check(function(handle_.get(), arguments...), what);
+  }
+
+  py::object status() {
+    auto status = sized<flank_status>();
+    const auto lock = hold(consumer_);
+    flank_get_status(handle_.get(), &status);
+    py::list alarms;
+    for (int bit = 1; bit <= status.alarms; bit *= 2) {
+      if (status.alarms & bit) alarms.append(flank_alarm_name(bit));
+    }
+    return with_wear(py::module_::import("flank.events").attr("Status"), status.tool,
+                     py::int_(status.cuts), status.wear, py::tuple(alarms), status.cutting != 0,
+                     status.frames, status.tools);
+  }
+
+  py::bytes state() {
+    const auto lock = hold(consumer_);
+    size_t size;
+    flank_state_size(handle_.get(), &size);
+    const std::unique_ptr<char[]> buffer(new char[size]);
+    check(flank_save_state(handle_.get(), buffer.get(), size, &size), "tool state");
+    return py::bytes(buffer.get(), size);
+  }
+
+  void swap_model(const Model& model) {
+    const auto lock = hold(consumer_);
+    check(flank_swap_model(handle_.get(), model.handle.get()), "cannot swap the model");
+    model_ = model;
+  }
+
+ private:
+  Block as_block(const py::object& samples) const {
+    const bool ready = py::isinstance<Block>(samples);
+    const py::array array =
+        ready ? py::reinterpret_borrow<py::array>(samples) : py::array::ensure(samples);
+    if (!ready &&
+        (!array || std::string_view("fiub").find(array.dtype().kind()) == std::string_view::npos)) {
+      fail("a block must be an array of real numbers");
+    }
+    if (array.ndim() == 2 ? size_t(array.shape(1)) != channels_
+                          : array.ndim() != 1 || channels_ != 1) {
+      fail("a block must be samples x " + std::to_string(channels_) +
+           " channels, but its shape is " + std::string(py::str(array.attr("shape"))));
+    }
+    if (reinterpret_cast<uintptr_t>(array.data()) % alignof(float))
+      return Block(array.attr("copy")());
+    return ready ? py::reinterpret_borrow<Block>(samples) : Block(array);
+  }
+
+  template <typename Work>
+  py::list collect(size_t frames, Work work) {
+    const auto lock = hold(consumer_);
+    drain(frames, work);
+    return std::exchange(waiting_, py::list());
+  }
+
+  template <typename Work>
+  void drain(size_t frames, Work work) {
+    flank_event events[16];
+    events[0].size = sizeof events[0];
+    for (flank_result result = FLANK_MORE; result == FLANK_MORE;) {
+      size_t made;
+      {
+        std::optional<py::gil_scoped_release> release;
+        if (frames >= kLongCall) release.emplace();
+        result = work(events, trace_ ? 1 : std::size(events), &made);
+      }
+      for (size_t i = 0; i < made; ++i) waiting_.append(convert(events[i]));
+    }
+  }
+
+  template <typename... Rest>
+  py::object with_wear(const py::object& type, const char* tool, const py::object& cut,
+                       const flank_wear& wear, Rest... rest) const {
+    py::object probabilities = py::none();
+    if (wear.state >= 0) {
+      probabilities = py::tuple(py::cast(
+          std::vector<float>(wear.probabilities, wear.probabilities + model_.info.states)));
+    }
+    return type(text(tool), cut, number(wear.estimate), number(wear.low), number(wear.high),
+                count(wear.remaining_cuts, 0), text(flank_advice_name(wear.advice)),
+                text(flank_reason_name(wear.reason)),
+                text(flank_state_name(model_.handle.get(), wear.state)), probabilities, rest...);
+  }
+
+  py::object convert(const flank_event& event) const {
+    switch (event.type) {
+      case FLANK_EVENT_CUT:
+        return with_wear(cut_, event.tool, count(event.cut, 1), event.wear, event.start, event.end);
+      case FLANK_EVENT_ALARM:
+        return alarm_(text(event.tool), flank_alarm_name(event.alarm), event.start,
+                      text(flank_channel_name(model_.handle.get(), event.channel)));
+      case FLANK_EVENT_GAP:
+        return gap_(text(event.tool), event.start, event.end);
+      default:
+        return trace_event_(text(event.tool), event.cut, text(flank_reason_name(event.wear.reason)),
+                            event.start, event.end, arrays([&](size_t i, flank_array* array) {
+                              return flank_read_trace(handle_.get(), i, array);
+                            }));
+    }
+  }
+
+  Model model_;
+  const size_t channels_;
+  const bool trace_;
+  std::unique_ptr<flank_monitor, decltype(&flank_monitor_free)> handle_{nullptr,
+                                                                        flank_monitor_free};
+  std::mutex producer_, consumer_;
+  py::object cut_, alarm_, gap_, trace_event_;
+  py::list waiting_;
+};
+
+const char* tool_id(const std::string& id) {
+  if (id.empty() || id.size() > FLANK_MAX_NAME_BYTES || id.find('\0') != std::string::npos) {
+    fail("a tool's id must be text of 1 to " + std::to_string(FLANK_MAX_NAME_BYTES) + " bytes");
+  }
+  return id.c_str();
+}
+
+}  // namespace
+
+PYBIND11_MODULE(_runtime, module) {
+  module.attr("VERSION") = flank_version();
+  module.attr("MAX_MODEL_BYTES") = FLANK_MAX_MODEL_BYTES;
+  module.attr("MAX_TOOLS") = FLANK_MAX_TOOLS;
+  module.def(
+      "kernel_sets",
+      [] {
+        std::vector<std::string> names;
+        while (const char* name = flank_kernels_name(names.size())) names.push_back(name);
+        return names;
+      },
+      "The kernel sets that this processor can run, fastest first.");
+
+  py::class_<Model>(module, "Model")
+      .def(py::init<const py::bytes&, const std::optional<std::string>&>())
+      .def("kernels", [](const Model& model) { return model.info.kernels; })
+      .def("sections", [](const Model& model) {
+        return arrays([&](size_t i, flank_array* array) {
+          return flank_read_section(model.handle.get(), i, array);
+        });
+      });
+
+  py::class_<Monitor>(module, "Monitor")
+      .def(py::init<const Model&, size_t, size_t, size_t, bool>())
+      .def("feed", &Monitor::feed, "block"_a)
+      .def("push", &Monitor::push, "block"_a)
+      .def("poll", &Monitor::poll)
+      .def(
+          "new_tool",
+          [](Monitor& self, const std::string& id, uint32_t cuts_done) {
+            self.send("new_tool", flank_new_tool, tool_id(id), cuts_done);
+          },
+          "id"_a, "cuts_done"_a = 0)
+      .def(
+          "select_tool",
+          [](Monitor& self, const std::string& id) {
+            self.send("select_tool", flank_select_tool, tool_id(id));
+          },
+          "id"_a)
+      .def(
+          "forget_tool",
+          [](Monitor& self, const std::string& id) {
+            self.send("forget_tool", flank_forget_tool, tool_id(id));
+          },
+          "id"_a)
+      .def(
+          "count_cuts",
+          [](Monitor& self, uint32_t cuts) { self.send("count_cuts", flank_count_cuts, cuts); },
+          "cuts"_a)
+      .def(
+          "start_cut",
+          [](Monitor& self, uint32_t within) { self.send("start_cut", flank_start_cut, within); },
+          "within"_a = 0)
+      .def(
+          "set_gate", [](Monitor& self, bool open) { self.send("set_gate", flank_set_gate, open); },
+          "open"_a)
+      .def("stream_break",
+           [](Monitor& self) {
+             self.send("stream_break", flank_stream_break);
+             return self.poll();
+           })
+      .def("status", &Monitor::status)
+      .def("acknowledge", [](Monitor& self) { self.call("acknowledge", flank_acknowledge); })
+      .def(
+          "set_limit",
+          [](Monitor& self, std::optional<float> limit) {
+            self.call("the limit must be a positive number", flank_set_limit, limit.value_or(NAN));
+          },
+          "limit"_a)
+      .def(
+          "set_warning",
+          [](Monitor& self, uint32_t cuts) { self.call("set_warning", flank_set_warning, cuts); },
+          "cuts"_a)
+      .def(
+          "set_sensitivity",
+          [](Monitor& self, float sensitivity) {
+            self.call("the sensitivity must be 0.1 to 10", flank_set_sensitivity, sensitivity);
+          },
+          "sensitivity"_a)
+      .def(
+          "check_clock",
+          [](Monitor& self, uint64_t now_ns, uint64_t timeout_ns) {
+            self.call("the timeout must be positive", flank_check_clock, now_ns, timeout_ns);
+          },
+          "now_ns"_a, "timeout_ns"_a)
+      .def("state", &Monitor::state)
+      .def(
+          "restore",
+          [](Monitor& self, const py::bytes& state) {
+            const std::string_view view = state;
+            self.call("cannot restore the tool state", flank_restore_state, view.data(),
+                      view.size());
+          },
+          "state"_a)
+      .def("_set_context",
+           [](Monitor& self, const std::vector<float>& values) {
+             self.send("set_context", flank_set_context, values.data(), values.size());
+           })
+      .def("_swap_model", &Monitor::swap_model);
+}

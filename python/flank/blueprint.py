@@ -1,0 +1,94 @@
+"""Everything that goes into a model, as plain data. Arrays have a column for each channel."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from flank.network import Array, FrontEnd, Network
+from flank.signals import MAX_RAW_SAMPLES, Setup
+
+WINDOW_BINS = 40
+GUARD_BINS = 2 * WINDOW_BINS
+NEVER_SHORT = 2.0
+
+
+@dataclass(frozen=True)
+class Idle:
+    level: Array
+    band: Array  # a level this near is not drift
+
+
+@dataclass(frozen=True)
+class Sensors:
+    """What a sound sensor does."""
+
+    lowest: Array
+    highest: Array
+    rails: Array  # low, high: levels at which training clipped too, or NaN
+    flat: Array  # samples without a change that are a fault
+    ties: Array  # low, high: the share of a cut spent at one extreme that is a fault
+    noisy_idle: bool
+
+
+@dataclass(frozen=True)
+class Known:
+    """The ranges outside which a cut is unlike training, and gets no estimate."""
+
+    signals: Array  # least and most of a cut's mean, then of its peak-to-peak
+    context: Array  # least, most; a column for each context value; no most for one that counts up
+
+
+@dataclass(frozen=True)
+class Guard:
+    direction: Array  # of the load, from the idle level
+    scale: Array  # the load of a usual cut
+    low: Array  # by bin: the band of the training cuts
+    high: Array
+    rise: Array  # by bin: the largest steps allowed
+    fall: Array
+    margins: Array  # in loads: below and above the band in the window, then in the tail
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """How estimates become advice. Without `interval` or `safe_below` the advice is unknown."""
+
+    target: str | None = None  # wear_mm, life_used or state
+    limit: float | None = None
+    interval: Array | None = None  # rows of estimate, low, high; estimate and high must rise
+    safe_below: float | None = None  # continue only while the last state is less likely than this
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    setup: Setup
+    samples: int  # a cut's length; where it follows the context, the longest
+    idle: Idle
+    sensors: Sensors
+    known: Known
+    short_share: float = NEVER_SHORT  # a window this long without load is a short cut
+    guard: Guard | None = None
+    network: Network | FrontEnd | None = None  # a front end alone gathers training data
+    calibration: Calibration = Calibration()
+    notes: dict[str, Any] = field(default_factory=dict)  # for people; must be JSON
+
+    @classmethod
+    def trusting(cls, setup: Setup, **parts: Any) -> Blueprint:
+        """A blueprint that has learned nothing: it idles at 0 and doubts only NaN and infinity."""
+        channels, largest = len(setup.channels), np.finfo(np.float32).max
+        zeros, endless = np.zeros(channels), np.full(channels, np.inf)
+        anything = np.array([[-np.inf], [np.inf]])
+        sensors = Sensors(
+            lowest=zeros - largest,
+            highest=zeros + largest,
+            rails=np.full((2, channels), np.nan),
+            flat=endless,
+            ties=np.stack([endless, endless]),
+            noisy_idle=False,
+        )
+        known = Known(np.tile(anything, (2, channels)), np.tile(anything, (1, len(setup.context))))
+        defaults = {"idle": Idle(zeros, endless), "sensors": sensors, "known": known}
+        return cls(setup, **{"samples": setup.cut.samples or MAX_RAW_SAMPLES, **defaults, **parts})

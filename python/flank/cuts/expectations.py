@@ -1,0 +1,75 @@
+"""What training cuts were like, as limits for later ones."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from flank.blueprint import NEVER_SHORT, Blueprint, Known
+from flank.campaign import Campaign
+from flank.events import TraceEvent
+from flank.network import Array
+
+
+def usual_most(values: Array) -> Array:
+    """The largest along the first axis, but for the odd faulty cut that any real campaign has."""
+    ranked = np.sort(np.where(np.isnan(values), -np.inf, values), axis=0)[::-1]
+    spared = np.count_nonzero(~np.isnan(values), axis=0) // 50
+    return np.take_along_axis(ranked, np.asarray(spared)[None], axis=0)[0]  # type: ignore[no-any-return]
+
+
+def clocks(campaign: Campaign) -> list[str]:
+    """The context that counts up within a tool, such as minutes in the cut. The rest are settings."""
+    by_tool = sorted(campaign.recordings, key=lambda recording: recording.tool)
+    pairs = [(a.context, b.context) for a, b in pairwise(by_tool) if a.tool == b.tool]
+
+    def counts_up(name: str) -> bool:
+        steps = np.array([float(after[name]) - float(before[name]) for before, after in pairs])
+        return bool(len(steps) and np.mean(steps > 0) > 0.5 and np.mean(steps < 0) < 0.05)
+
+    return [c.name for c in campaign.setup.context if not c.categories and counts_up(c.name)]
+
+
+def with_expectations(
+    blueprint: Blueprint, campaign: Campaign, traces: Sequence[TraceEvent]
+) -> Blueprint:
+    seen = np.stack([trace.arrays["seen"] for trace in traces])
+    mean, low, high, flat, low_ties, high_ties = np.moveaxis(seen, 2, 0)
+    lengths, quiet = np.concatenate([t.arrays["length_and_quiet"] for t in traces]).T
+    sensors = replace(
+        blueprint.sensors,
+        flat=np.maximum(3 * usual_most(flat), max(24, lengths.min() / 50)),
+        ties=np.maximum(2 * np.stack([usual_most(low_ties), usual_most(high_ties)]), 0.2),
+    )
+    return replace(
+        blueprint,
+        samples=blueprint.setup.cut.samples or int(lengths.max()),
+        short_share=min(NEVER_SHORT, 0.15 + 1.5 * float(usual_most(quiet))),
+        sensors=sensors,
+        known=Known(_known_signals(mean, high - low), _known_context(campaign)),
+    )
+
+
+def _known_signals(mean: Array, swing: Array) -> Array:
+    """Wide, since a tool that lasts longer than any before it also loads its sensors more."""
+    room = np.ptp(mean, axis=0) + np.median(swing, axis=0) / 2
+    return np.stack([mean.min(0) - room, mean.max(0) + room, swing.min(0) / 4, swing.max(0) * 2.5])
+
+
+def _known_context(campaign: Campaign) -> Array:
+    counting = clocks(campaign)
+    ranges = np.zeros((2, len(campaign.setup.context)))
+    for i, context in enumerate(campaign.setup.context):
+        if context.categories:
+            ranges[1, i] = len(context.categories) - 1
+            continue
+        values = [float(recording.context[context.name]) for recording in campaign.recordings]
+        low, high = min(values), max(values)
+        room = (high - low) / 4
+        ranges[:, i] = low - max(room, abs(low) / 10), high + max(room, abs(high) / 10)
+        if context.name in counting:
+            ranges[:, i] = min(ranges[0, i], 0), np.inf
+    return ranges

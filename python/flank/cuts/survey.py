@@ -1,0 +1,114 @@
+"""What the samples alone tell, before any cut is found: idle levels, sound ranges and rails."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flank.blueprint import Blueprint, Idle
+from flank.errors import FlankError
+from flank.network import Array
+from flank.signals import MAX_CUT_SAMPLES, MIN_CUT_SAMPLES, Setup
+
+LEAD_IN = 256  # samples at the start of a recording that may show its idle level
+NOISY_LEAD_IN = 32
+ABSURD_IN_TRAINING = 100  # spans of a typical recording
+ABSURD_IN_USE = 20  # spans of all sound recordings
+DRIFT_SHARE = 0.02  # of the load; less is not taken out
+RAIL_SAMPLES = 16
+
+
+@dataclass(frozen=True)
+class _Glance:
+    samples: int
+    extremes: Array  # low, high
+    at_extremes: NDArray[np.integer]
+    lead_in: Array
+
+
+def survey(setup: Setup, recordings: Iterable[Array], place: object) -> Blueprint:
+    """A blueprint that can find cuts and tell absurd values. `place` is named in errors."""
+    glances = [_glance(setup, samples) for samples in recordings if len(samples)]
+    sound = _sound(glances)
+    if not sound:
+        raise FlankError(f"{place}: no recording holds a sample of every channel")
+    extremes = np.stack([glance.extremes for glance in sound])
+    low, high = extremes[:, 0].min(0), extremes[:, 1].max(0)
+    lead_ins = [glance.lead_in for glance in sound if len(glance.lead_in)]
+    level = _idle_level(setup, lead_ins, extremes, place)
+    load = np.median(np.abs(extremes - level).max(1), axis=0)
+    band = DRIFT_SHARE * load
+    noisy_idle = False
+    if trigger := setup.trigger:
+        channel = setup.channel_names.index(trigger.channel)
+        # Drift left in must stay well short of the level that ends a cut.
+        band[channel] = min(band[channel], abs(trigger.threshold - level[channel]) / 5)
+        idling = [lead_in[:NOISY_LEAD_IN, channel] for lead_in in lead_ins]
+        noisy_idle = bool(idling) and all(len(x) == NOISY_LEAD_IN and np.ptp(x) for x in idling)
+
+    overall = np.stack([low, high])
+    hits = np.max([np.where(g.extremes == overall, g.at_extremes, 0) for g in sound], axis=0)
+    clipped = (hits >= RAIL_SAMPLES) & (np.abs(overall - level) > load / 4)
+    room = ABSURD_IN_USE * _span(low, high)
+    longest = int(np.clip(max(g.samples for g in sound), MIN_CUT_SAMPLES, MAX_CUT_SAMPLES))
+    blueprint = Blueprint.trusting(setup, samples=setup.cut.samples or longest)
+    sensors = replace(
+        blueprint.sensors,
+        lowest=np.maximum(low - room, blueprint.sensors.lowest),
+        highest=np.minimum(high + room, blueprint.sensors.highest),
+        rails=np.where(clipped, overall, np.nan),
+        noisy_idle=noisy_idle,
+    )
+    return replace(blueprint, idle=Idle(level, band), sensors=sensors)
+
+
+def _span(low: Array, high: Array) -> Array:
+    """A constant channel has none, and may then move by its own size."""
+    return np.where(high > low, high - low, np.maximum(np.abs(high), 1))
+
+
+def _glance(setup: Setup, samples: Array) -> _Glance:
+    channels = np.ascontiguousarray(samples.T)
+    channels = np.where(np.isfinite(channels), channels, np.nan)
+    extremes = np.stack([np.fmin.reduce(channels, 1), np.fmax.reduce(channels, 1)])
+    at_extremes = np.stack([(channels == extreme[:, None]).sum(1) for extreme in extremes])
+    lead_in = samples[:1]
+    if trigger := setup.trigger:
+        past = samples[:LEAD_IN, setup.channel_names.index(trigger.channel)] - trigger.threshold
+        crossed = np.append(past < 0 if trigger.falling else past > 0, True)
+        # The second half may already be the entry.
+        lead_in = samples[: (np.argmax(crossed) + 1) // 2]
+    lead_in = lead_in[np.isfinite(lead_in).all(1)]
+    return _Glance(len(samples), extremes.astype(float), at_extremes, lead_in)
+
+
+def _sound(glances: list[_Glance]) -> list[_Glance]:
+    glances = [glance for glance in glances if np.isfinite(glance.extremes).all()]
+    if not glances:
+        return []
+    extremes = np.stack([glance.extremes for glance in glances])
+    low = np.quantile(extremes[:, 0], 0.5, axis=0, method="higher")
+    high = np.quantile(extremes[:, 1], 0.5, axis=0, method="lower")
+    room = ABSURD_IN_TRAINING * _span(low, high)
+    within = ((extremes[:, 0] >= low - room) & (extremes[:, 1] <= high + room)).all(1)
+    return [glance for glance, is_within in zip(glances, within, strict=True) if is_within]
+
+
+def _idle_level(setup: Setup, lead_ins: list[Array], extremes: Array, place: object) -> Array:
+    level: Array = np.zeros(len(setup.channels))
+    if lead_ins:
+        level = np.median([np.median(lead_in, axis=0) for lead_in in lead_ins], axis=0)
+    if trigger := setup.trigger:
+        channel = setup.channel_names.index(trigger.channel)
+        past = np.float32(trigger.threshold) - np.float32(level[channel])
+        if (past >= 0) if trigger.falling else (past <= 0):
+            raise FlankError(
+                f"{place}: {trigger.channel} is past its threshold of {trigger.threshold:g} from "
+                f"the start of the recordings, and ranges from {extremes[:, 0, channel].min():g} to "
+                f"{extremes[:, 1, channel].max():g}; set [trigger] threshold between its idle "
+                "level and its load, and `falling = true` if cutting takes it down"
+            )
+    return level.astype(float)

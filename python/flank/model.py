@@ -1,0 +1,86 @@
+"""A model: the bytes of a .flank file, checked and loaded by the runtime."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+from flank import _runtime, model_file
+from flank.blueprint import Blueprint, Calibration
+from flank.errors import FlankError
+from flank.network import Network
+from flank.storage import PathLike, read_whole, write_whole
+
+
+class Model:
+    """Immutable, so one can serve many monitors. `kernels` picks one of `kernel_sets()`."""
+
+    def __init__(self, data: bytes, kernels: str | None = None) -> None:
+        self.data = bytes(data)
+        self._native = _runtime.Model(self.data, kernels)
+        try:
+            self.setup, self.notes = model_file.read_about(self.sections)
+        except (LookupError, TypeError, ValueError):
+            raise FlankError("damaged: section about cannot be read") from None
+
+    @classmethod
+    def build(cls, blueprint: Blueprint, kernels: str | None = None) -> Model:
+        return cls(model_file.encode(blueprint), kernels)
+
+    def save(self, path: PathLike) -> None:
+        write_whole(path, self.data)
+
+    @cached_property
+    def sections(self) -> model_file.Sections:
+        return self._native.sections()
+
+    @cached_property
+    def network(self) -> Network | None:
+        """None in a model that only guards."""
+        return model_file.read_network(self.sections)
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        target, limit, interval, safe_below = (
+            self.sections.get(f"advice.{name}")
+            for name in ("target", "limit", "interval", "safe_below")
+        )
+        return Calibration(
+            target=None if target is None else model_file.texts(target)[0],
+            limit=None if limit is None else limit.item(),
+            interval=interval,
+            safe_below=None if safe_below is None else safe_below.item(),
+        )
+
+    @property
+    def target(self) -> str | None:
+        """What an estimate is: wear_mm, life_used or state; None in a model that only guards."""
+        return self.calibration.target
+
+    @property
+    def cut_samples(self) -> int:
+        """A cut's length; where that follows the context, the longest in training."""
+        return int(self.sections["cut.samples"].item())
+
+    @property
+    def has_guard(self) -> bool:
+        return "guard.margins" in self.sections
+
+    @property
+    def kernels(self) -> str:
+        return self._native.kernels()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self.data,)
+
+    def __repr__(self) -> str:
+        return f"<flank.Model of {self.target or 'alarms'} from {self.setup.channel_names}>"
+
+
+def load(path: PathLike, kernels: str | None = None) -> Model:
+    """Read a .flank file."""
+    data = read_whole(path, _runtime.MAX_MODEL_BYTES)
+    try:
+        return Model(data, kernels)
+    except FlankError as error:
+        raise FlankError(f"{path}: cannot be used as a flank model: {error}") from None
