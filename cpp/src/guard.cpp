@@ -19,8 +19,8 @@ void GuardLimits::load(Sections& file, const Setup& setup) {
   const int channels = setup.channels.count;
   direction = file.floats("guard.direction", 1, channels);
   scale = file.floats("guard.scale", 1, channels);
-  low = file.floats("guard.low", kGuardBins, channels, Sections::may_be_infinite);
-  high = file.floats("guard.high", kGuardBins, channels, Sections::may_be_infinite);
+  low = file.floats("guard.low", kWindowBins, channels, Sections::may_be_infinite);
+  high = file.floats("guard.high", kWindowBins, channels, Sections::may_be_infinite);
   rise = file.floats("guard.rise", kGuardBins, channels, Sections::may_be_infinite);
   fall = file.floats("guard.fall", kGuardBins, channels, Sections::may_be_infinite);
   margins = file.floats("guard.margins", 4, channels, Sections::may_be_infinite);
@@ -86,8 +86,9 @@ void Guard::set_limits(int bin) {
       high = higher(higher(higher(high, levels[before]), levels[here]), levels[after]);
     }
     if (reference_count_ < kProfiles || low > high) {
-      low = lower(low, model_->low[here + c]);
-      high = higher(high, model_->high[here + c]);
+      // When a tool leaves the work is known only from its own cuts.
+      low = bin < kWindowBins ? lower(low, model_->low[here + c]) : -INFINITY;
+      high = bin < kWindowBins ? higher(high, model_->high[here + c]) : INFINITY;
     }
     const float unit = scale_[c] * slack;
     limits_[c] = {low,
@@ -201,12 +202,13 @@ void Guard::finish(bool at_rest) {
   float* loads = levels_ + kGuardBins * channels_;
   for (int c = 0; c < channels_; ++c) {
     const float idle = setup_->idle[c];
-    float load = 0;
+    float load = 0, last = NAN;
     for (int bin = 0; bin < kWindowBins; ++bin)
       load = higher(load, std::abs(levels_[bin * channels_ + c] - idle));
     loads[c] = load;
-    for (int bin = filling_bin_ + 1; bin < kGuardBins && at_rest; ++bin)
-      levels_[bin * channels_ + c] = idle;
+    // Only the trigger channel is known to be back at its idle level; another may linger.
+    if (at_rest) last = c == setup_->trigger ? idle : levels_[filling_bin_ * channels_ + c];
+    for (int bin = filling_bin_ + 1; bin < kGuardBins; ++bin) levels_[bin * channels_ + c] = last;
   }
 }
 

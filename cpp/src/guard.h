@@ -17,7 +17,7 @@ struct GuardLimits {
   bool present;
   const float* direction;    // of the load, from the idle level
   const float* scale;        // the load of a usual cut
-  const float *low, *high;   // by bin: the band of the training cuts
+  const float *low, *high;   // by bin of the window: the band of the training cuts
   const float *rise, *fall;  // by bin: the largest steps allowed
   const float* margins;      // in loads: below and above the band in the window, then in the tail
 };

@@ -8,7 +8,7 @@ namespace flank {
 void Segmenter::begin(uint32_t cut_length, float drift) {
   phase = window;
   length = cut_length;
-  position = loaded_ = quiet_ = under_threshold_ = longest_quiet_ = waited_ = 0;
+  position = quiet_ = under_threshold_ = longest_quiet_ = waited_ = 0;
   hold_ = std::max(3u, length / 50);
   blip_ = std::min(std::max(6u, length / 250), length / 4);
   too_quiet_ = std::max(hold_, uint32_t(setup_->short_share * float(length)));
@@ -16,6 +16,8 @@ void Segmenter::begin(uint32_t cut_length, float drift) {
   drift_ = drift;
   // When drift has carried the threshold towards the true idle level, a reset steps across it.
   may_be_reset_ = !is_confirmed && setup_->direction * drift < 0 && rising_ <= blip_;
+  // An entry that was already on its way up is less likely to be a blip.
+  loaded_ = may_be_reset_ ? 0 : std::min<uint64_t>(rising_, blip_ / 2);
   rising_ = 0;
 }
 

@@ -45,7 +45,7 @@ class Known:
 class Guard:
     direction: Array  # of the load, from the idle level
     scale: Array  # the load of a usual cut
-    low: Array  # by bin: the band of the training cuts
+    low: Array  # by bin of the window: the band of the training cuts
     high: Array
     rise: Array  # by bin: the largest steps allowed
     fall: Array

@@ -42,7 +42,7 @@ def with_expectations(
     sensors = replace(
         blueprint.sensors,
         flat=np.maximum(3 * usual_most(flat), max(24, lengths.min() / 50)),
-        ties=np.maximum(2 * np.stack([usual_most(low_ties), usual_most(high_ties)]), 0.2),
+        ties=np.maximum(2 * np.stack([usual_most(low_ties), usual_most(high_ties)]), 0.4),
     )
     return replace(
         blueprint,

@@ -6,17 +6,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from flank.blueprint import WINDOW_BINS, Blueprint, Guard
 from flank.cuts.expectations import usual_most
 from flank.events import TraceEvent
 from flank.network import Array
 
-STEP_FACTOR = 1.5
-LEAST_STEP = 0.15  # these three in loads
-LEAST_MARGIN = 0.2
-WIDEST_MARGIN = 0.5
-MARGIN_FACTOR = 2
+STEP_FACTOR = 1.5  # times the largest step of training
+MARGIN_FACTOR = 2  # times the excursion that nine training cuts in ten stay within
+
+# The rest are in loads. A breakage takes most of the load away, so that margin can be wide; a tool
+# may leave the work early, so in the tail only a step can tell one.
+LEAST_STEP = 0.15, 0.25  # on the trigger channel, and on another
+LEAST_MARGINS = 0.4, 0.25, np.inf, 0.5  # less load and more in the window, then in the tail
+WIDEST_MARGIN = 0.5  # a channel that needs more is too unsteady to watch, unless it is the trigger
 
 
 def _stacked(traces: Sequence[TraceEvent], name: str) -> Array:
@@ -24,7 +28,7 @@ def _stacked(traces: Sequence[TraceEvent], name: str) -> Array:
 
 
 def _widened(by_bin: Array) -> Array:
-    """The most of each bin and its neighbours; endless where no cut has told."""
+    """The most of each bin and its neighbours, since no two cuts keep quite the same time."""
     padded = np.pad(by_bin, ((1, 1), (0, 0)), mode="edge")
     most: Array = np.max([padded[:-2], padded[1:-1], padded[2:]], axis=0)
     return most
@@ -32,21 +36,22 @@ def _widened(by_bin: Array) -> Array:
 
 def fit_band(blueprint: Blueprint, traces: Sequence[TraceEvent]) -> Guard:
     """A guard without margins yet, which the runtime can measure excursions from."""
-    levels = _stacked(traces, "levels")
-    loads = levels[:, :WINDOW_BINS] - blueprint.idle.level
+    levels = _stacked(traces, "levels")[:, :WINDOW_BINS]
+    loads = levels - blueprint.idle.level
     scale = np.maximum(np.median(np.nanmax(np.abs(loads), axis=1), axis=0), 1e-30)
     high, low = _widened(usual_most(levels)), -_widened(usual_most(-levels))
 
     def steps(name: str) -> Array:
+        usual = _widened(usual_most(_stacked(traces, name)))
         return np.maximum(
-            STEP_FACTOR * _widened(usual_most(_stacked(traces, name))), LEAST_STEP * scale
+            STEP_FACTOR * usual, np.where(_is_trigger(blueprint), *LEAST_STEP) * scale
         )
 
     return Guard(
         direction=np.where(np.nanmean(loads, axis=(0, 1)) < 0, -1.0, 1.0),
         scale=scale,
-        low=np.where(low <= high, low, -np.inf),
-        high=np.where(low <= high, high, np.inf),
+        low=low,
+        high=high,
         rise=steps("rises"),
         fall=steps("falls"),
         margins=np.full((4, len(scale)), np.inf),
@@ -59,13 +64,16 @@ def measuring(guard: Guard) -> Guard:
 
 
 def fit_margins(blueprint: Blueprint, guard: Guard, traces: Sequence[TraceEvent]) -> Guard:
-    excursions = np.quantile(_stacked(traces, "excursions"), 0.9, axis=0)
-    margins = np.maximum(MARGIN_FACTOR * excursions, LEAST_MARGIN)
-    unsteady = margins[:2].max(0) > WIDEST_MARGIN
-    if trigger := blueprint.setup.trigger:
-        unsteady[blueprint.setup.channel_names.index(trigger.channel)] = False
-    margins[:, unsteady] = np.inf
-    # A tool may leave the work early, so in the tail only a step can tell a breakage.
-    margins[2, guard.direction > 0] = margins[3, guard.direction < 0] = np.inf
+    needed = MARGIN_FACTOR * np.quantile(_stacked(traces, "excursions"), 0.9, axis=0)
+    least = np.array(LEAST_MARGINS)[:, None]
+    margins = np.maximum(needed, np.where(guard.direction > 0, least, least[[1, 0, 3, 2]]))
+    # A signal that swings about its idle level, as vibration does, has no load to lose or double.
+    swinging = np.median(np.minimum(guard.rise, guard.fall)[:WINDOW_BINS], axis=0) > guard.scale
+    unsteady = (swinging | (needed[:2].max(0) > WIDEST_MARGIN)) & ~_is_trigger(blueprint)
     muted = np.where(unsteady, np.inf, 0)
-    return replace(guard, margins=margins, rise=guard.rise + muted, fall=guard.fall + muted)
+    return replace(guard, margins=margins + muted, rise=guard.rise + muted, fall=guard.fall + muted)
+
+
+def _is_trigger(blueprint: Blueprint) -> NDArray[np.bool_]:
+    trigger = blueprint.setup.trigger
+    return np.array([bool(trigger and trigger.channel == c.name) for c in blueprint.setup.channels])

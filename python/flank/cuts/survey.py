@@ -49,9 +49,8 @@ def survey(setup: Setup, recordings: Iterable[Array], place: object) -> Blueprin
         idling = [lead_in[:NOISY_LEAD_IN, channel] for lead_in in lead_ins]
         noisy_idle = bool(idling) and all(len(x) == NOISY_LEAD_IN and np.ptp(x) for x in idling)
 
-    overall = np.stack([low, high])
-    hits = np.max([np.where(g.extremes == overall, g.at_extremes, 0) for g in sound], axis=0)
-    clipped = (hits >= RAIL_SAMPLES) & (np.abs(overall - level) > load / 4)
+    hits = np.stack([glance.at_extremes for glance in sound]) * (abs(extremes - level) > load / 4)
+    most_hit = np.take_along_axis(extremes, hits.argmax(0)[None], axis=0)[0]
     room = ABSURD_IN_USE * _span(low, high)
     longest = int(np.clip(max(g.samples for g in sound), MIN_CUT_SAMPLES, MAX_CUT_SAMPLES))
     blueprint = Blueprint.trusting(setup, samples=setup.cut.samples or longest)
@@ -59,7 +58,7 @@ def survey(setup: Setup, recordings: Iterable[Array], place: object) -> Blueprin
         blueprint.sensors,
         lowest=np.maximum(low - room, blueprint.sensors.lowest),
         highest=np.minimum(high + room, blueprint.sensors.highest),
-        rails=np.where(clipped, overall, np.nan),
+        rails=np.where(hits.max(0) >= RAIL_SAMPLES, most_hit, np.nan),
         noisy_idle=noisy_idle,
     )
     return replace(blueprint, idle=Idle(level, band), sensors=sensors)
