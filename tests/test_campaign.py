@@ -100,6 +100,12 @@ def test_a_table_reads_the_same_however_saved(load, saved_as):
     assert without_lines(load(table=TABLES[saved_as])) == without_lines(load())
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["Ø5", "c€", "T²°", "ñµaÅ"])
+def test_names_survive_every_encoding(load, name, encoding):
+    assert load(table=TABLE.replace("Fräser", name).encode(encoding)).tools == ["7", name]
+
+
 def test_the_table_may_be_a_workbook(load, tmp_path):
     needs.package("python_calamine")
     book, expected = needs.package("openpyxl").Workbook(), load()

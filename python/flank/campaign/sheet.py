@@ -73,7 +73,7 @@ def _readings(path: Path) -> Iterator[tuple[str, Iterator[Row]]]:
     """The rows of each worksheet, or of the text split at each delimiter."""
     if path.suffix == ".xlsx":
         with path.open("rb") as file:
-            book = optional("python_calamine", "xlsx").load_workbook(file, load_merged_cells=False)
+            book = optional("python_calamine", "xlsx").CalamineWorkbook.from_filelike(file)
         for name in book.sheet_names:
             rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
             yield "", ((line, list(map(_cell, row))) for line, row in enumerate(rows, 1))

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
+from textwrap import wrap
 from typing import Any
 
 import numpy as np
@@ -27,10 +28,11 @@ from flank.signals import Channel
 class CampaignWriter:
     """Starts `campaign.folder` with the campaign's settings and the rows it already has.
 
-    The folder is a whole campaign after every `add`, so a writer needs no closing.
+    The folder is a whole campaign after every `add`, so a writer needs no closing. `remarks`
+    head campaign.toml as comments.
     """
 
-    def __init__(self, campaign: Campaign) -> None:
+    def __init__(self, campaign: Campaign, remarks: Sequence[str] = ()) -> None:
         check_is_new(campaign.folder)
         if not campaign.recordings:
             # Samples come to `add` in the setup's units, and get its names.
@@ -41,9 +43,10 @@ class CampaignWriter:
         self._columns = [name for name in TABLE_COLUMNS if name != "state" or campaign.states]
         self._recordings: list[Recording] = []
         self._files_in: Counter[str] = Counter()
-        with _writing(campaign.folder):
+        with writing(campaign.folder):
             campaign.folder.mkdir(parents=True, exist_ok=True)
             with (campaign.folder / SETTINGS_FILE).open("x", encoding="utf-8") as file:
+                file.writelines(f"# {line}\n" for text in remarks for line in wrap(text, 98))
                 file.write(_settings_text(campaign))
             _write_row(self._table, "x", [*self._columns, *campaign.setup.context_names])
             for recording in campaign.recordings:
@@ -77,7 +80,7 @@ class CampaignWriter:
         recording = Recording(
             tool, file, folder / file, 0, wear_mm, end_of_life, first_cut, state, given
         )
-        with _writing(recording.path):
+        with writing(recording.path):
             _write_samples(recording.path, setup.channel_names, samples)
             return self._list(recording)
 
@@ -96,7 +99,7 @@ def check_is_new(folder: Path) -> None:
 
 
 @contextmanager
-def _writing(path: Path) -> Iterator[None]:
+def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -102,7 +102,7 @@ class Clock:
             return None  # jitter, which evens out
         return (
             f"column {self.title!r} jumps from {stamps[at]:.10g} to {stamps[at + 1]:.10g} at "
-            f"sample {before + at + 1}, so samples are missing or out of order; split the file there"
+            f"sample {before + at + 1}, so samples are lost or out of order; split the file there"
         )
 
     def rates_hz(self) -> list[float]:

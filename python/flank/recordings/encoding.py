@@ -8,19 +8,20 @@ from pathlib import Path
 from flank.errors import FlankError
 from flank.recordings.source import reading
 
-ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
 _FORMULA = r"'*[=+\-@]"
 
 
-def encoding_of(data: bytes) -> str:
-    from charset_normalizer import from_bytes
+def decode(data: bytes) -> str:
+    """Text in the encoding of its byte-order mark, else in UTF-8, else in Windows-1252."""
+    if data.isascii():  # as nearly all recordings are, which saves the import
+        return data.decode()
+    from bs4.dammit import UnicodeDammit
 
-    match = from_bytes(
-        data, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False
-    ).best()
-    if match is None:
-        raise FlankError("is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
-    return match.encoding
+    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+
+
+def lines_of(data: bytes) -> list[str]:
+    return decode(b"\n".join(data.splitlines())).split("\n")
 
 
 def read_text(path: Path, most_bytes: int) -> str:
@@ -29,7 +30,7 @@ def read_text(path: Path, most_bytes: int) -> str:
         data = file.read(most_bytes + 1)
         if len(data) > most_bytes:
             raise FlankError(f"is larger than the limit of {most_bytes >> 20} MB")
-        return re.sub(r"\r+\n?", "\n", data.decode(encoding_of(data)).lstrip("\ufeff"))
+        return re.sub(r"\r+\n?", "\n", decode(data).lstrip("\ufeff"))
 
 
 def guard(text: str) -> str:

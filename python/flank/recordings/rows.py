@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from flank.errors import FlankError
+from flank.recordings.encoding import lines_of
 from flank.recordings.layout import Layout, is_comment, numbers_at, split
 from flank.recordings.numbers import decimal_mark, to_number, usual_mark
 from flank.recordings.source import Block
@@ -29,8 +30,8 @@ class Rows:
 class RowParser:
     """Parses chunks of whole lines. Several threads may share one."""
 
-    def __init__(self, layout: Layout, indices: Sequence[int], encoding: str, live: bool) -> None:
-        self._layout, self._indices, self._encoding, self._live = layout, indices, encoding, live
+    def __init__(self, layout: Layout, indices: Sequence[int], live: bool) -> None:
+        self._layout, self._indices, self._live = layout, indices, live
         self._mark = layout.mark
         self._least_cells = 1 + max(i for i, c in enumerate(layout.columns) if c.numeric or not i)
 
@@ -80,11 +81,13 @@ class RowParser:
 
     def _one_by_one(self, chunk: bytes, first_line: int) -> Rows:
         layout, values, footnote, stated = self._layout, [], None, 0
-        lines = [line.decode(self._encoding, "replace") for line in chunk.splitlines()]
+        lines = lines_of(chunk)
         if self._mark is None:
             self._mark = decimal_mark(c for line in lines for c in split(line, layout.delimiter))
         for number, line in enumerate(lines, first_line):
-            cells, text = split(line, layout.delimiter), line.strip(" \t\x1a\ufeff")
+            if not (text := line.strip(" \t\x1a\ufeff")):
+                continue
+            cells = split(line, layout.delimiter)
             if text == OVERRUN:
                 if number == layout.first_row + 1:
                     continue  # lost before the recording began
@@ -96,7 +99,7 @@ class RowParser:
                 values.append([math.nan] * len(self._indices))
             elif layout.labels and layout.stated_samples and cells[0] == "Samples":
                 stated += int(cells[1])
-            elif not (text and any(cells)) or self._is_not_samples(text, cells):
+            elif not any(cells) or self._is_not_samples(text, cells):
                 continue
             elif layout.labels and cells[0][:1].isalpha():
                 raise FlankError(f"line {number}: {cells[0]} is not as in the first segment")

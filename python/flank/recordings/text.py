@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from flank.errors import FlankError
 from flank.recordings import labview
-from flank.recordings.encoding import encoding_of
+from flank.recordings.encoding import lines_of
 from flank.recordings.layout import (
     ROWS_SAMPLED,
     Layout,
@@ -54,8 +54,7 @@ def text_source(pieces: Iterator[bytes], wanted: Sequence[str], live: bool) -> S
         start = head if len(head) <= HEAD_BYTES else head[: _end_of_lines(head[:HEAD_BYTES])]
         if b"\0" in start:
             raise FlankError("is neither text nor a format that flank reads")
-        encoding, raw_lines = encoding_of(start), start.splitlines(keepends=True)
-        lines = [line.decode(encoding).strip("\r\n\ufeff") for line in raw_lines]
+        lines = lines_of(start)
         is_labview = "".join(lines[:3]).lstrip().startswith(labview.SIGNATURE)
         layout = labview.labview_layout(lines) if is_labview else find_layout(lines, wanted)
         if len(head) > HEAD_BYTES or (layout and _is_settled(layout, lines, wanted)):
@@ -64,10 +63,11 @@ def text_source(pieces: Iterator[bytes], wanted: Sequence[str], live: bool) -> S
         where = f" in its first {HEAD_BYTES >> 10} KB" * (len(head) > HEAD_BYTES)
         raise FlankError(f"holds no rows of numbers{where}" if head.strip() else "is empty")
 
-    body = head[sum(map(len, raw_lines[: layout.first_row])) :].removeprefix(codecs.BOM_UTF8)
+    above = start.splitlines(keepends=True)[: layout.first_row]
+    body = head[sum(map(len, above)) :].removeprefix(codecs.BOM_UTF8)
     numbered = _numbered(chain([body], chunks), layout.first_row + 1)
     leading = None if layout.named else _first_column(lines, layout)
-    return Source(layout.columns, partial(_blocks, numbered, layout, encoding, live), leading)
+    return Source(layout.columns, partial(_blocks, numbered, layout, live), leading)
 
 
 def _is_settled(layout: Layout, lines: list[str], wanted: Sequence[str]) -> bool:
@@ -124,9 +124,9 @@ def _numbered(chunks: Iterator[bytes], line: int) -> Iterator[Chunk]:
 
 
 def _blocks(
-    chunks: Iterator[Chunk], layout: Layout, encoding: str, live: bool, indices: Sequence[int]
+    chunks: Iterator[Chunk], layout: Layout, live: bool, indices: Sequence[int]
 ) -> Iterator[Block]:
-    parser = RowParser(layout, indices, encoding, live)
+    parser = RowParser(layout, indices, live)
     samples, stated, footnote = 0, layout.stated_samples, None
     for rows in starmap(parser.parse, chunks) if live else _in_parallel(parser, chunks):
         if count := len(rows.block[0]):

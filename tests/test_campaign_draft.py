@@ -1,0 +1,124 @@
+"""Drafting a campaign from a folder of recordings, and checking one."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+import needs
+from flank.campaign import load_campaign
+from flank.campaign.check import check_campaign
+from flank.campaign.draft import draft_campaign
+from flank.campaign.plot import plot_trigger, trigger_figure
+from flank.errors import FlankError
+from flank.simulate import drill_holes, simulate
+
+HOLES = [hole.samples for hole in drill_holes(holes=12)]
+
+
+def save(path, samples):
+    path.parent.mkdir(exist_ok=True)
+    np.save(path, samples)
+
+
+def cut_counts(folder):
+    return [len(checked.cuts) for checked in check_campaign(folder).recordings]
+
+
+@pytest.mark.parametrize(
+    ("name", "other_than_one"),
+    [("milling", {"case12/run01.csv": 0}), ("drilling", {"drill04/hole03.csv": 2})],
+)
+def test_the_proposed_trigger_finds_the_cuts_of_real_campaigns(tmp_path, name, other_than_one):
+    original = load_campaign(needs.data(name))
+    for recording in original.recordings:
+        (tmp_path / recording.tool).mkdir(exist_ok=True)
+        shutil.copyfile(recording.path, tmp_path / recording.file)
+    draft = draft_campaign(tmp_path, 250).campaign
+    assert [r.file for r in draft.recordings] == [r.file for r in original.recordings]
+    checks = check_campaign(tmp_path).recordings
+    true = np.array([other_than_one.get(r.file, 1) for r in original.recordings])
+    whole = np.array([len(c.cuts) if not c.problem else min(1, len(c.cuts)) for c in checks])
+    assert np.minimum(whole, true).sum() >= 0.97 * true.sum()
+    assert np.maximum(np.array([len(c.cuts) for c in checks]) - true, 0).sum() <= 0.01 * true.sum()
+    assert sum(bool(checked.problem) for checked in checks) <= 0.03 * len(checks)
+
+
+@pytest.mark.parametrize(("gain", "offset"), [(1, 0), (-1, 0), (1e-3, 2.5), (-0.01, 5)])
+@pytest.mark.parametrize("idle_samples", [0, 100_000])
+def test_a_trigger_is_found_in_long_recordings_at_any_scale(tmp_path, gain, offset, idle_samples):
+    idle = np.resize(HOLES[0][:500], (idle_samples, 4))
+    for tool, holes in (("a", HOLES[:5]), ("b", HOLES[5:])):
+        stream = np.concatenate([part for hole in holes for part in (idle, hole)])
+        save(tmp_path / tool / "day.npy", gain * stream[:, ::-1] + offset)
+    setup = draft_campaign(tmp_path, 10_000).campaign.setup
+    assert (setup.trigger.channel, setup.trigger.falling) == ("column4", gain < 0)
+    assert 4000 < setup.cut.samples <= 5000
+    assert cut_counts(tmp_path) == [5, 7]
+
+
+@pytest.mark.parametrize("part", [np.s_[:, 3:], np.s_[2000:3000], np.s_[2000:, :2]])
+def test_no_trigger_is_made_of_vibration_or_of_recordings_that_start_in_the_cut(tmp_path, part):
+    for number, hole in enumerate(HOLES[:4]):
+        save(tmp_path / "a" / f"{number}.npy", hole[part])
+    setup = draft_campaign(tmp_path, 10_000).campaign.setup
+    assert setup.trigger is None
+    assert cut_counts(tmp_path) == [1] * 4
+
+
+def test_the_draft_lists_each_cut_once_in_natural_order(tmp_path):
+    timed = np.c_[np.arange(len(HOLES[0])) / 10_000, HOLES[0][:, :2]]
+    for name in (
+        "T10/hole1.csv",
+        "T2/hole10.csv",
+        "T2/hole2.csv",
+        "T2/hole2.txt",
+        "T2/._hole2.csv",
+    ):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        np.savetxt(tmp_path / name, timed, "%g", ",", header="time,Fz [N],Tz", comments="")
+    for name in ("T2/hole3.csv", "T2/notes.txt", "wear.csv"):
+        (tmp_path / name).write_text("no samples")
+    draft = draft_campaign(tmp_path)
+    assert draft.campaign == load_campaign(tmp_path)
+    files = [recording.file for recording in draft.campaign.recordings]
+    assert files == ["T2/hole2.csv", "T2/hole3.csv", "T2/hole10.csv", "T10/hole1.csv"]
+    assert draft.campaign.setup.sample_rate_hz == 10_000
+    assert [(c.name, c.unit) for c in draft.campaign.setup.channels] == [("Fz", "N"), ("Tz", "")]
+    assert all(name in "".join(draft.notes) for name in ("hole2.txt", "hole3.csv", "notes.txt"))
+    with pytest.raises(FlankError, match="already exists"):
+        draft_campaign(tmp_path)
+
+
+def test_an_unknown_rate_is_pointed_out_until_it_is_set(tmp_path):
+    save(tmp_path / "a/1.npy", HOLES[0])
+    assert "no sample rate" in draft_campaign(tmp_path).notes[0]
+    assert "stand-in" in check_campaign(tmp_path).problems[0]
+
+
+def test_nothing_is_drafted_from_nothing(tmp_path):
+    with pytest.raises(FlankError, match="no recordings here"):
+        draft_campaign(tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_check_tells_every_problem_and_plots_them_first(tmp_path):
+    campaign = simulate(tmp_path / "c", tools=1, holes=10)
+    paths = [recording.path for recording in campaign.recordings]
+    paths[1].unlink()
+    paths[2].write_text("Fz,Tz\n1,2\n")
+    paths[3].write_text("".join(paths[3].read_text().splitlines(keepends=True)[:400]))
+    shutil.copyfile(paths[0], paths[4])
+    check = check_campaign(tmp_path / "c")
+    assert [len(checked.cuts) for checked in check.recordings] == [1, 0, 0, 0, 1, 1, 1, 1, 1, 1]
+    causes = ["No such file", "no column 'AE'", "no cut", "same samples as drill01/hole0001.csv"]
+    assert all(cause in problem for cause, problem in zip(causes, check.problems, strict=True))
+    (start, end), thrust = check.recordings[0].cuts[0], campaign.read(campaign.recordings[0])[:, 0]
+    assert (start, end - start) == (np.argmax(thrust > 10), 5000)
+
+    figure = trigger_figure(check)
+    assert "hole0004.csv\nno cut" in figure.axes[0].get_title()
+    assert [len(axes.patches) for axes in figure.axes] == [0] + [1] * 7
+    assert figure.get_suptitle().startswith("Simulated")
+    plot_trigger(check, tmp_path / "trigger.png")
+    assert (tmp_path / "trigger.png").read_bytes().startswith(b"\x89PNG")
