@@ -162,7 +162,7 @@ def test_faulty_settings_are_explained(load, old, new, message):
         ("0.25", "0,25", "line 4: 8 cells"),
         ("yes", "maybe", "line 4, end_of_life"),
         ("no,3", "no,2.5", "line 3, first_cut"),
-        ("yes,", "yes,1", "line 4, first_cut: 1 goes back"),
+        ("yes,", "yes,1", "line 4: first_cut 1 goes back"),
         ("1.csv,,", "1.csv,,yes", "line 4: '7' cuts on after its end_of_life on line 2"),
         ("7500", "", "line 3, rpm: has no value"),
         ("7500", "0", r"line 3, \[cut\]"),
@@ -242,9 +242,31 @@ def test_the_writer_overwrites_nothing(load, tmp_path):
     (tmp_path / "new/A").mkdir(parents=True)
     (tmp_path / "new/A/cut0001.csv").write_text("mine")
     writer = CampaignWriter(Campaign(tmp_path / "new", replace(campaign.setup, context=())))
-    with pytest.raises(FlankError, match="File exists"):
-        writer.add("A", np.zeros((5, 2)))
+    assert writer.add("A", np.zeros((5, 2))).file == "A/cut0002.csv"
     assert (tmp_path / "new/A/cut0001.csv").read_text() == "mine"
+
+
+def test_a_campaign_is_extended_as_its_owner_left_it(tmp_path):
+    setup = Setup(250, (Channel("Fz"),), CutLength(samples=20), context=(Context("depth"),))
+    blank, samples = Campaign(tmp_path, setup), np.zeros((5, 1))
+    CampaignWriter(blank, extend=True)
+    CampaignWriter(blank, extend=True).add("A", samples, context={"depth": 2})
+    edited = "note;Depth;file;tool;wear_mm;first_cut\r\nok;2;A/cut0001.csv;A;;"
+    (tmp_path / "recordings.csv").write_bytes(edited.encode("utf-8-sig"))
+    writer = CampaignWriter(blank, extend=True)
+    writer.add("A", samples, context={"depth": 1.234}, first_cut=7)
+    for tool, wrong, cause in [
+        ("A", {"first_cut": 7}, "goes back"),
+        ("A", {"end_of_life": True}, "no column 'end_of_life'"),
+        ("a", {}, "spelt 'A' above"),
+    ]:
+        with pytest.raises(FlankError, match=cause):
+            writer.add(tool, samples, context={"depth": 1}, **wrong)
+    assert load_campaign(tmp_path) == writer.campaign
+    assert [r.context["depth"] for r in writer.campaign.recordings] == [2, 1.234]
+    assert sorted(path.name for path in tmp_path.glob("*/*")) == ["cut0001.csv", "cut0002.csv"]
+    with pytest.raises(FlankError, match="differs in sample rate"):
+        CampaignWriter(Campaign(tmp_path, replace(setup, sample_rate_hz=500)), extend=True)
 
 
 def test_nasa_milling_matches_the_csv_copy(tmp_path):

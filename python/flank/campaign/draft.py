@@ -112,7 +112,7 @@ def _one_file_a_cut(
     faults: dict[Recording, str],
     notes: list[str],
 ) -> list[Recording]:
-    """Leaves out notes and second exports. A faulty recording stays, since its cut wore the tool."""
+    """Leaves out notes and second exports. A faulty recording stays: its cut wore the tool."""
     usual = Counter(recording.path.suffix for recording in described).most_common(1)[0][0]
     stems = {r.path.with_suffix("") for r in found if r.path.suffix == usual}
     patterns = {re.sub(r"\d+", "", recording.path.name) for recording in described}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from flank.campaign.contents import SETTINGS_FILE, TABLE_COLUMNS, TABLE_FILES, Campaign, Recording
+from flank.campaign.history import History, one_spelling
 from flank.campaign.problems import Problems, checked_name
 from flank.campaign.settings import FEED_KEYS, LARGEST_FLOAT32, check_cut_length, read_settings
 from flank.campaign.sheet import Sheet, read_sheet
@@ -95,7 +95,11 @@ def _with_table(campaign: Campaign, path: Path, categorical: Sequence[str]) -> C
                 check_cut_length(setup.cut, setup.sample_rate_hz, context)
             file = path.parent / values["file"].replace("\\", "/")
             recordings.append(Recording(path=file, line=line, context=context, **values))
-    _check_histories(recordings, path, problems)
+    history = History()
+    for recording in recordings:
+        with problems.at(f"{path}, line {recording.line}"):
+            history.check(recording)
+        history.add(recording)
 
     kinds = []
     for name in setup.context_names:
@@ -146,7 +150,7 @@ def _parsers(
     mark = decimal_mark(cells) if delimiter else None  # a workbook's numbers prove no locale
     number = partial(_finite, mark=mark, delimiter=delimiter)
     parsers: Parsers = {
-        "tool": _one_spelling(),
+        "tool": one_spelling(),
         "file": _file,
         "wear_mm": _unless_empty(lambda cell: _wear(number(cell))),
         "end_of_life": _yes,
@@ -154,25 +158,12 @@ def _parsers(
         "state": _unless_empty(partial(_state, states=campaign.states)),
     }
     for name in campaign.setup.context_names:
-        parsers[name] = partial(_setting, number=number) if name in numeric else _one_spelling()
+        parsers[name] = partial(_setting, number=number) if name in numeric else one_spelling()
     return parsers
 
 
 def _unless_empty(parse: Callable[[str], Any]) -> Callable[[str], Any]:
     return lambda cell: None if cell.casefold() in NOT_GIVEN else parse(cell)
-
-
-def _one_spelling() -> Callable[[str], str]:
-    """A parser of names, which refuses `Steel` after `steel`: one thing, or two?"""
-    seen: dict[str, str] = {}
-
-    def parse(cell: str) -> str:
-        name = checked_name(re.sub("[\u200b\ufeff]", "", cell).replace("\u00a0", " "))
-        if (first := seen.setdefault(" ".join(name.casefold().split()), name)) != name:
-            raise FlankError(f"{name!r} is spelt {first!r} above; use one spelling")
-        return name
-
-    return parse
 
 
 def _file(cell: str) -> str:
@@ -224,24 +215,3 @@ def _state(cell: str, states: tuple[str, ...]) -> str:
         if state.casefold() == cell.casefold():
             return state
     raise FlankError(f"{cell!r} is not one of the states; {suggest(cell, states)}")
-
-
-def _check_histories(recordings: list[Recording], path: Path, problems: Problems) -> None:
-    ended: dict[str, int] = {}
-    least_next_cut: dict[str, int] = {}
-    for recording in recordings:
-        tool, place = recording.tool, f"{path}, line {recording.line}"
-        if tool in ended:
-            problems.append(
-                f"{place}: {tool!r} cuts on after its end_of_life on line {ended.pop(tool)}; "
-                "list rows in the order cut, and give a fresh edge a name of its own"
-            )
-        if recording.end_of_life:
-            ended[tool] = recording.line
-        least = least_next_cut.get(tool, 1)
-        if (recording.first_cut or least) < least:
-            problems.append(
-                f"{place}, first_cut: {recording.first_cut} goes back, as {tool!r} has made "
-                f"{least - 1} or more cuts by then; list rows in the order cut"
-            )
-        least_next_cut[tool] = (recording.first_cut or least) + 1

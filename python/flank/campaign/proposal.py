@@ -54,7 +54,8 @@ def propose(setup: Setup, recordings: Sequence[Samples]) -> tuple[Setup, list[st
     remarks = [
         f"Proposed: a cut starts as {best.trigger.channel} "
         f"{'falls below' if best.trigger.falling else 'rises above'} {best.trigger.threshold:g}, "
-        f"and lasts {setup.cut.samples} samples. That finds {sum(map(len, _starts(setup, sound)))} cuts in "
+        f"and lasts {setup.cut.samples} samples. "
+        f"That finds {sum(map(len, _starts(setup, sound)))} cuts in "
         f"the {len(sound)} recordings studied; check it with `flank inspect`."
     ]
     if longest > 1.5 * shortest:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import csv
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
@@ -17,40 +15,46 @@ import tomli_w
 from numpy.typing import ArrayLike
 
 from flank.campaign.contents import SETTINGS_FILE, TABLE_COLUMNS, TABLE_FILES, Campaign, Recording
-from flank.campaign.problems import checked_name
-from flank.campaign.settings import band_names
+from flank.campaign.history import History, one_spelling
+from flank.campaign.loader import load_campaign
+from flank.campaign.settings import band_names, read_settings
+from flank.campaign.sheet import read_sheet
+from flank.campaign.table_writer import TableWriter, csv_line
 from flank.errors import FlankError
 from flank.recordings.encoding import guard
 from flank.recordings.numbers import is_number
+from flank.recordings.source import reading
 from flank.signals import Channel
 
 
 class CampaignWriter:
     """Starts `campaign.folder` with the campaign's settings and the rows it already has.
 
-    The folder is a whole campaign after every `add`, so a writer needs no closing. `remarks`
-    head campaign.toml as comments.
+    With `extend`, a campaign of the same setup that is already there is added to instead. The
+    folder is a whole campaign after every `add`, so a writer needs no closing. `remarks` head
+    campaign.toml as comments.
     """
 
-    def __init__(self, campaign: Campaign, remarks: Sequence[str] = ()) -> None:
-        check_is_new(campaign.folder)
-        if not campaign.recordings:
-            # Samples come to `add` in the setup's units, and get its names.
+    def __init__(
+        self, campaign: Campaign, remarks: Sequence[str] = (), *, extend: bool = False
+    ) -> None:
+        folder, rows = campaign.folder, campaign.recordings
+        if not rows:  # samples come to `add` in the setup's units, and get its names
             channels = tuple(Channel(c.name, c.unit) for c in campaign.setup.channels)
             campaign = replace(campaign, setup=replace(campaign.setup, channels=channels))
-        self._campaign = campaign
-        self._table = campaign.folder / TABLE_FILES[0]
-        self._columns = [name for name in TABLE_COLUMNS if name != "state" or campaign.states]
+        with writing(folder):
+            if extend and (folder / SETTINGS_FILE).exists():
+                self._campaign = _existing(campaign)
+            else:
+                self._campaign = _start(campaign, remarks)
+            self._table = TableWriter(folder / TABLE_FILES[0])
         self._recordings: list[Recording] = []
-        self._files_in: Counter[str] = Counter()
-        with writing(campaign.folder):
-            campaign.folder.mkdir(parents=True, exist_ok=True)
-            with (campaign.folder / SETTINGS_FILE).open("x", encoding="utf-8") as file:
-                file.writelines(f"# {line}\n" for text in remarks for line in wrap(text, 98))
-                file.write(_settings_text(campaign))
-            _write_row(self._table, "x", [*self._columns, *campaign.setup.context_names])
-            for recording in campaign.recordings:
-                self._list(recording)
+        self._history, self._spelling = History(), one_spelling()
+        self._last_numbers: dict[str, int] = {}
+        for recording in self._campaign.recordings:
+            self._note(recording)
+        for recording in rows:
+            self._list(recording, None)
 
     @property
     def campaign(self) -> Campaign:
@@ -70,26 +74,69 @@ class CampaignWriter:
         stem: str = "cut",
     ) -> Recording:
         """Write samples x channels as the tool's next file, such as T1/cut0001.csv, and list it."""
-        folder, setup = self._campaign.folder, self._campaign.setup
-        given = dict(context or {})
-        if missing := [name for name in setup.context_names if name not in given]:
+        folder, names = self._campaign.folder, self._campaign.setup.context_names
+        if missing := [name for name in names if name not in (context or {})]:
             raise FlankError(f"{folder}: a recording of {tool!r} lacks the context {missing[0]!r}")
-        subfolder = re.sub(r"[^\w-]|^-", "_", checked_name(tool))
-        self._files_in[subfolder.casefold()] += 1
-        file = f"{subfolder}/{stem}{self._files_in[subfolder.casefold()]:04}.csv"
+        given = {name: (context or {})[name] for name in names}
+        file = self._next_file(tool, stem)
         recording = Recording(
             tool, file, folder / file, 0, wear_mm, end_of_life, first_cut, state, given
         )
-        with writing(recording.path):
-            _write_samples(recording.path, setup.channel_names, samples)
-            return self._list(recording)
+        return self._list(recording, samples)
 
-    def _list(self, recording: Recording) -> Recording:
-        cells = [getattr(recording, name) for name in self._columns]
-        cells += [recording.context[name] for name in self._campaign.setup.context_names]
-        _write_row(self._table, "a", cells)
-        self._recordings.append(replace(recording, line=len(self._recordings) + 2))
-        return self._recordings[-1]
+    def _next_file(self, tool: str, stem: str) -> str:
+        start = re.sub(r"[^\w-]|^-", "_", tool) + f"/{stem}"
+        if start not in self._last_numbers:
+            taken = (
+                path.stem.removeprefix(stem) for path in self._campaign.folder.glob(f"{start}*")
+            )
+            self._last_numbers[start] = max(map(int, filter(str.isdecimal, taken)), default=0)
+        self._last_numbers[start] += 1
+        return f"{start}{self._last_numbers[start]:04}.csv"
+
+    def _list(self, recording: Recording, samples: ArrayLike | None) -> Recording:
+        with reading(self._table.path, "a table"):
+            tool = self._spelling(recording.tool)
+            recording = replace(recording, tool=tool, line=self._table.next_line)
+            self._history.check(recording)
+            row = self._table.row(recording)
+        with writing(recording.path):
+            if samples is not None:
+                _write_samples(recording.path, self._campaign.setup.channel_names, samples)
+            self._table.append(row)
+        self._note(recording)
+        return recording
+
+    def _note(self, recording: Recording) -> None:
+        self._spelling(recording.tool)
+        self._history.add(recording)
+        self._recordings.append(recording)
+
+
+def _start(campaign: Campaign, remarks: Sequence[str]) -> Campaign:
+    check_is_new(campaign.folder)
+    campaign.folder.mkdir(parents=True, exist_ok=True)
+    comments = "".join(f"# {line}\n" for remark in remarks for line in wrap(remark, 98))
+    _create(campaign.folder / SETTINGS_FILE, comments + _settings_text(campaign))
+    columns = [name for name in TABLE_COLUMNS if name != "state" or campaign.states]
+    header = csv_line(map(guard, columns + campaign.setup.context_names))
+    _create(campaign.folder / TABLE_FILES[0], header)
+    return replace(campaign, recordings=())
+
+
+def _existing(wanted: Campaign) -> Campaign:
+    folder, table = wanted.folder, wanted.folder / TABLE_FILES[0]
+    is_blank = table.exists() and not read_sheet(table).rows
+    found = read_settings(folder / SETTINGS_FILE)[0] if is_blank else load_campaign(folder)
+    for what, same in {
+        "sample rate": found.setup.sample_rate_hz == wanted.setup.sample_rate_hz,
+        "channels": found.setup.channels == wanted.setup.channels,
+        "context": set(found.setup.context_names) == set(wanted.setup.context_names),
+        "`simulated`": found.simulated == wanted.simulated,
+    }.items():
+        if not same:
+            raise FlankError(f"{folder}: holds a campaign that differs in {what}; use a new folder")
+    return found
 
 
 def check_is_new(folder: Path) -> None:
@@ -106,15 +153,9 @@ def writing(path: Path) -> Iterator[None]:
         raise FlankError(f"{error.filename or path}: can't write: {error.strerror}") from None
 
 
-def _write_row(path: Path, mode: str, values: Sequence[object]) -> None:
-    with path.open(mode, encoding="utf-8", newline="") as file:
-        csv.writer(file, lineterminator="\n").writerow(map(_cell, values))
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, bool):
-        return "yes" if value else ""
-    return guard(value) if isinstance(value, str) else value
+def _create(path: Path, text: str) -> None:
+    with path.open("x", encoding="utf-8", newline="") as file:
+        file.write(text)
 
 
 def _write_samples(path: Path, names: list[str], samples: ArrayLike) -> None:
@@ -128,7 +169,7 @@ def _write_samples(path: Path, names: list[str], samples: ArrayLike) -> None:
     # pa.array would import pandas, where it is installed.
     arrays = [pa.Array.from_buffers(pa.float32(), len(c), [None, pa.py_buffer(c)]) for c in columns]
     path.parent.mkdir(exist_ok=True)
-    _write_row(path, "x", names)
+    _create(path, csv_line(map(guard, names)))
     with path.open("ab") as file:
         options = pyarrow.csv.WriteOptions(include_header=False)
         pyarrow.csv.write_csv(pa.Table.from_arrays(arrays, names), file, options)

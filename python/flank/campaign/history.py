@@ -1,0 +1,47 @@
+"""The rules that tie a row of the recordings table to the rows above it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from flank.campaign.contents import Recording
+from flank.campaign.problems import checked_name
+from flank.errors import FlankError
+
+
+class History:
+    """Follows each tool's life, a recording at a time."""
+
+    def __init__(self) -> None:
+        self._ended_on: dict[str, int] = {}
+        self._least_cuts: dict[str, int] = {}
+
+    def check(self, recording: Recording) -> None:
+        tool, made = recording.tool, self._least_cuts.get(recording.tool, 0)
+        advice = "list rows in the order cut, and give a fresh edge a name of its own"
+        if line := self._ended_on.get(tool):
+            raise FlankError(f"{tool!r} cuts on after its end_of_life on line {line}; {advice}")
+        if recording.first_cut is not None and recording.first_cut <= made:
+            raise FlankError(
+                f"first_cut {recording.first_cut} goes back, as {tool!r} has made "
+                f"{made} or more cuts by then; {advice}"
+            )
+
+    def add(self, recording: Recording) -> None:
+        tool = recording.tool
+        self._ended_on[tool] = recording.line if recording.end_of_life else 0
+        self._least_cuts[tool] = recording.first_cut or self._least_cuts.get(tool, 0) + 1
+
+
+def one_spelling() -> Callable[[str], str]:
+    """A parser of names, which refuses `Steel` after `steel`: one thing, or two?"""
+    seen: dict[str, str] = {}
+
+    def parse(cell: str) -> str:
+        name = checked_name(re.sub("[\u200b\ufeff]", "", cell).replace("\u00a0", " ").strip())
+        if (first := seen.setdefault(" ".join(name.casefold().split()), name)) != name:
+            raise FlankError(f"{name!r} is spelt {first!r} above; use one spelling")
+        return name
+
+    return parse
