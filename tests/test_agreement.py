@@ -1,0 +1,107 @@
+"""The runtime, the float64 reference and both TFLite interpreters give the same answers."""
+
+import json
+import os
+import subprocess
+
+import numpy as np
+import pytest
+
+import flank
+import needs
+import reference
+import tflite_runner
+from random_models import KINDS, answers_in, random_cuts, random_model, run
+
+PAPER = {"channels": 4, "layers": (16, 8), "units": (42, 21), "window": 2, "context": ()}
+RANDOM = {
+    **{f"{kind}-{seed}": (seed, kind, {}) for kind in KINDS for seed in range(12)},
+    "paper-5000": (0, "raw", {**PAPER, "samples": 5000}),
+    "paper-20202": (0, "raw", {**PAPER, "samples": 20202}),
+    "shortest": (0, "envelope", {"samples": 20}),
+    "widest": (0, "raw", {"channels": 16, "layers": (256, 17), "units": (256,), "window": 16}),
+    "one-frame": (0, "spectrum", {"samples": 1024}),
+    "envelope-by-feed": (0, "envelope", {"follows_feed": True}),
+    "spectrum-by-feed": (0, "spectrum", {"follows_feed": True, "samples": 5000}),
+    "envelope-states": (0, "envelope", {"states": 3}),
+    "raw-states": (0, "raw", {"states": 2}),
+    "spectrum-wear": (0, "spectrum", {"states": 0}),
+}
+TRAINED = ()
+FEW = ["envelope-1", "raw-1", "spectrum-1", "envelope-by-feed", "spectrum-by-feed", *TRAINED]
+
+
+@pytest.fixture(scope="module")
+def case(request):
+    """A model, the recordings of one tool, and the windows that they hold."""
+    seed, kind, shape = RANDOM[request.param]
+    model = random_model(seed, kind, **shape)
+    cuts = random_cuts(model, seed, count=shape.get("window", 5) + 2)
+    return model, cuts, cuts
+
+
+def cases(names):
+    return pytest.mark.parametrize("case", names, indirect=True)
+
+
+def graph_inputs(model, windows):
+    for number, (samples, context) in enumerate(windows, 1):
+        values = reference.front_end_values(model.network.front_end, samples)
+        inputs = {f"values_{at}": matrix for at, matrix in enumerate(values)}
+        if model.target != "state":
+            inputs["conditions"] = reference.condition_values(model.setup, number, context)[None]
+        yield {name: matrix.astype(np.float32) for name, matrix in inputs.items()}
+
+
+def assert_runtime_gives(expected, model, recordings, tolerance):
+    assert np.ptp(expected, axis=0).max() > 30 * tolerance, "answers too alike to prove anything"
+    for kernels in flank.kernel_sets():
+        found = answers_in(run(flank.Model(model.data, kernels), recordings))
+        np.testing.assert_allclose(found, expected, rtol=0, atol=tolerance, err_msg=kernels)
+
+
+@cases([*RANDOM, *TRAINED])
+def test_the_runtime_agrees_with_the_reference(case):
+    model, recordings, windows = case
+    assert_runtime_gives(reference.answers(model, windows), model, recordings, 1e-5)
+
+
+@cases([*RANDOM, *TRAINED])
+def test_the_runtime_agrees_with_litert(case):
+    needs.package("ai_edge_litert")
+    from ai_edge_litert.interpreter import Interpreter
+
+    from flank.tflite import to_tflite
+
+    model, recordings, windows = case
+    interpreter = Interpreter(model_content=to_tflite(model), num_threads=1)
+    expected = tflite_runner.run_tool(interpreter, graph_inputs(model, windows))
+    assert_runtime_gives(expected, model, recordings, 1e-4)
+
+
+@cases([*FEW, "paper-5000", "widest", "one-frame"])
+def test_the_runtime_agrees_with_tflite_runtime(case, tmp_path):
+    needs.package("ai_edge_litert")
+    python = os.environ.get("FLANK_TFLITE_RUNTIME_PYTHON")
+    needs.require(python, "a Python with tflite-runtime 2.14 in FLANK_TFLITE_RUNTIME_PYTHON")
+    from flank.tflite import export_tflite
+
+    model, recordings, windows = case
+    files = [tmp_path / "model.tflite"]
+    export_tflite(model, files[0])
+    for inputs in graph_inputs(model, windows):
+        files.append(tmp_path / f"cut{len(files)}.npz")
+        np.savez(files[-1], **inputs)
+    printed = subprocess.check_output([python, "-I", tflite_runner.__file__, *files])
+    assert_runtime_gives(np.array(json.loads(printed)), model, recordings, 1e-4)
+
+
+@cases([*FEW, *(f"{kind}-{seed}" for kind in KINDS for seed in (2, 3, 4))])
+@pytest.mark.parametrize("kernels", flank.kernel_sets())
+def test_events_do_not_depend_on_the_blocks(case, kernels):
+    model, recordings, _ = case
+    model = flank.Model(model.data, kernels)
+    whole = run(model, recordings)
+    assert np.isfinite(answers_in(whole)).all()
+    for block in 1, 7, 1000:
+        assert run(model, recordings, block) == whole
