@@ -1,0 +1,80 @@
+"""What an evaluation found, as plain data."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from flank.events import Event, to_json
+
+
+@dataclass(frozen=True)
+class ScoredCut:
+    """A sound cut whose truth is known. Where the monitor gave no estimate, the counter's."""
+
+    tool: str
+    file: str
+    cut: int
+    measured: float
+    estimate: float
+    low: float | None
+    high: float | None
+    by_counter: bool
+
+
+@dataclass(frozen=True)
+class ToolRun:
+    """One tool, replayed through a model that never saw it."""
+
+    name: str
+    events: tuple[Event, ...]  # every cut and alarm, in order
+    measured: tuple[tuple[int, float], ...]  # cut, truth; also where the cut was not sound
+    rmse: float | None
+    life: int | None  # the cut in which it reached the limit, if it is known to have
+    change_at: int | None  # the cut after which the advice was first `change`
+
+
+@dataclass(frozen=True)
+class Policy:
+    """What a rule for changing tools would have come to."""
+
+    life_used: float  # the mean share of a tool's life
+    overruns: int  # tools that went on into the cut in which they reached the limit
+
+
+@dataclass(frozen=True)
+class AdviceScore:
+    """Following the advice, against the best fixed count that has no more overruns."""
+
+    tools: int  # those known to have reached the limit
+    flank: Policy
+    fixed: Policy
+    fixed_count: int  # chosen with hindsight
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Errors are pooled over the measured points of all tools. What is not known is None."""
+
+    target: str
+    rmse: float
+    coverage: float | None  # the share of points inside their interval; having none is a miss
+    worn_coverage: float | None  # the same for the most worn third
+    baselines: dict[str, float]  # the RMSE of each; see flank.evaluation.BASELINES
+    verdict: str
+    advice: AdviceScore | None
+    limit: float | None
+    cuts: tuple[ScoredCut, ...]
+    tools: tuple[ToolRun, ...]
+    preset: str | None  # None when a given model was scored
+    seed: int | None
+    simulated: bool
+    left_out: tuple[str, ...]  # cuts that were not sound, so not scored
+    warnings: tuple[str, ...]
+
+    def to_json(self) -> dict[str, Any]:
+        """The object that `flank evaluate --json` prints."""
+        document = asdict(self)
+        for tool, run in zip(document["tools"], self.tools, strict=True):
+            tool["events"] = [to_json(event) for event in run.events]
+        return document

@@ -1,0 +1,60 @@
+"""Figures and words from the estimates and the advice."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from flank.evaluation.baselines import BASELINES, WITHOUT_SENSORS
+from flank.evaluation.result import AdviceScore, Policy, ScoredCut, ToolRun
+
+_CLEARLY = 0.9  # a smaller difference in error is within what another set of tools would change
+
+
+def coverage(cuts: Sequence[ScoredCut]) -> float:
+    return float(
+        np.mean(
+            [
+                c.low is not None and c.high is not None and c.low <= c.measured <= c.high
+                for c in cuts
+            ]
+        )
+    )
+
+
+def most_worn_third(cuts: Sequence[ScoredCut]) -> list[ScoredCut]:
+    least = np.quantile([cut.measured for cut in cuts], 2 / 3)
+    return [cut for cut in cuts if cut.measured >= least]
+
+
+def score_advice(runs: Sequence[ToolRun]) -> AdviceScore | None:
+    """Over the tools that reached the limit. One never told to change runs into it."""
+    ended = [(run.life, run.change_at or run.life) for run in runs if run.life]
+    if not ended:
+        return None
+    lives, changes = np.array(ended).T
+
+    def policy(cuts_made: np.ndarray | int) -> Policy:
+        used = np.minimum(cuts_made, lives) / lives
+        return Policy(float(used.mean()), int(np.count_nonzero(used == 1)))
+
+    advised = policy(changes)
+    # Stop one cut short of the first tool that would be one overrun too many.
+    count = int(np.append(np.sort(lives) - 1, lives.max())[advised.overruns])
+    return AdviceScore(len(ended), advised, policy(count), count)
+
+
+def verdict(error: float, baselines: dict[str, float], target: str) -> str:
+    """Whether the sensors beat the counter, and whatever else needs none."""
+    unit = "mm" if target == "wear_mm" else "of a tool's life"
+    counter = baselines["counter"]
+    figures = f"flank errs by {error:.3g} {unit}, the counter by {counter:.3g}"
+    rival = min((name for name in WITHOUT_SENSORS if name in baselines), key=baselines.__getitem__)
+    if rival == "context":
+        figures += f", and a {BASELINES[rival]} by {baselines[rival]:.3g}"
+    if error < _CLEARLY * baselines[rival]:
+        return f"The sensors beat the counter: {figures}."
+    if error < _CLEARLY * counter:
+        return f"flank beats the counter, but the sensors add little or nothing: {figures}."
+    return f"The sensors do not clearly beat the counter: {figures}."

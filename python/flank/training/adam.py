@@ -1,0 +1,74 @@
+"""The Adam optimiser."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from flank.training.layers import Parameter
+
+_MEAN_DECAY, _SQUARE_DECAY, _EPSILON = 0.9, 0.999, 1e-8
+# A dead unit's moments would decay into subnormals, which are many times slower. Gradients are
+# nudged by an amount whose square is still normal, and which is nothing beside the epsilon.
+_NUDGE = 1e-17
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Full-batch steps. The gradient's norm is clipped to `clip`."""
+
+    steps: int
+    learning_rate: float
+    anneal: bool = False  # lower the rate to zero along a half cosine
+    clip: float = 1.0
+
+
+class Adam:
+    """Moves the parameters into one array, so that a step is a few operations in all."""
+
+    def __init__(self, parameters: Sequence[Parameter], clip: float) -> None:
+        self._values = np.concatenate([parameter.value.ravel() for parameter in parameters])
+        self._gradient = np.zeros_like(self._values)
+        self.mean, self.square = np.zeros_like(self._values), np.zeros_like(self._values)
+        self._clip, self._steps = clip, 0
+        start = 0
+        for parameter in parameters:
+            shape, part = parameter.value.shape, slice(start, start + parameter.value.size)
+            parameter.value = self._values[part].reshape(shape)
+            parameter.gradient = self._gradient[part].reshape(shape)
+            start = part.stop
+
+    def step(self, learning_rate: float) -> None:
+        """Apply the gathered gradients, and clear them."""
+        gradient = self._gradient
+        norm = math.sqrt(gradient @ gradient)
+        if norm > self._clip:
+            gradient *= self._clip / norm
+        gradient += _NUDGE
+        self._steps += 1
+        # The moments are kept as plain decaying sums; their factors are folded into the scalars.
+        self.mean *= _MEAN_DECAY
+        self.mean += gradient
+        gradient *= gradient
+        self.square *= _SQUARE_DECAY
+        self.square += gradient
+        mean_factor = (1 - _MEAN_DECAY) / (1 - _MEAN_DECAY**self._steps)
+        root_factor = math.sqrt((1 - _SQUARE_DECAY) / (1 - _SQUARE_DECAY**self._steps))
+        change = np.sqrt(self.square, out=gradient)
+        change += _EPSILON / root_factor
+        np.divide(self.mean, change, out=change)
+        change *= learning_rate * mean_factor / root_factor
+        self._values -= change
+        gradient.fill(0)
+
+
+def descend(parameters: Sequence[Parameter], schedule: Schedule) -> Iterator[int]:
+    """The training loop: its body runs forward and backward, and an Adam step follows each pass."""
+    adam = Adam(parameters, schedule.clip)
+    for step in range(schedule.steps):
+        yield step
+        share = (1 + math.cos(math.pi * step / schedule.steps)) / 2 if schedule.anneal else 1.0
+        adam.step(schedule.learning_rate * share)

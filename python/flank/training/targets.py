@@ -1,0 +1,93 @@
+"""What each cut is to be estimated as: from wear readings, or from where tools' lives ended."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from flank.campaign import Campaign
+from flank.cuts import Cut, Gathered
+from flank.cuts.expectations import clocks
+from flank.network import Array, FrontEnd
+from flank.training.examples import Examples, Target
+
+
+def target_of(campaign: Campaign) -> Target | None:
+    """None if there is nothing to learn wear from. Readings that are all zero teach nothing."""
+    if any(recording.wear_mm for recording in campaign.recordings):
+        return "wear_mm"
+    return "life_used" if any(r.end_of_life for r in campaign.recordings) else None
+
+
+def by_tool(cuts: Sequence[Cut]) -> dict[str, list[Cut]]:
+    tools: dict[str, list[Cut]] = {}
+    for cut in cuts:
+        tools.setdefault(cut.tool, []).append(cut)
+    return tools
+
+
+def measurements(cuts: Sequence[Cut], target: Target) -> Array:
+    """The truth at each of one tool's cuts, or NaN. A tool pulled early has no known life."""
+    if target == "wear_mm":
+        return np.array([cut.recording.wear_mm if cut.is_last else None for cut in cuts], float)
+    last = [cut for cut in cuts if cut.recording.end_of_life]
+    if len(last) > 1 and last[-1].problem:  # what a breaking tool leaves is not one more cut
+        last.pop()
+    life = last[-1].number if last else np.nan
+    return np.array([cut.number / life if cut.number <= life else np.nan for cut in cuts])
+
+
+def interpolate(numbers: Array, measured: Array, kind: str = "linear") -> Array:
+    """One tool's wear at every cut: from zero at a new edge, and NaN past the last reading."""
+    known = ~np.isnan(measured)
+    at, wear = np.append(0, numbers[known]), np.append(0, measured[known])
+    if kind == "cubic" and known.any():
+        from scipy.interpolate import PchipInterpolator  # cubic, and never overshoots a reading
+
+        between = PchipInterpolator(at, wear)(numbers)
+    else:
+        between = np.interp(numbers, at, wear)
+    return np.where(numbers <= at[-1], between, np.nan)
+
+
+def examples_of(
+    campaign: Campaign,
+    gathered: Gathered,
+    front_end: FrontEnd,
+    target: Target,
+    interpolation: str = "linear",
+) -> tuple[Examples, list[Cut]]:
+    """The sound cuts as examples, and the cut behind each row.
+
+    A reading taken after an unusable cut still shapes the labels of its neighbours.
+    """
+    cuts: list[Cut] = []
+    columns = []
+    for tool, own in enumerate(by_tool(gathered.cuts).values()):
+        numbers = np.array([cut.number for cut in own], float)
+        measured = measurements(own, target)
+        labels = interpolate(numbers, measured, interpolation)
+        table = np.column_stack([np.full(len(own), tool), numbers, measured, labels])
+        columns.append(table[[cut.values is not None for cut in own]])
+        cuts += [cut for cut in own if cut.values is not None]
+    tools, numbers, measured, labels = np.vstack(columns).T
+
+    fields = gathered.blueprint.setup.context
+    context = np.zeros((len(cuts), len(fields)))
+    for column, field in zip(context.T, fields, strict=True):
+        given = [cut.recording.context[field.name] for cut in cuts]
+        column[:] = [field.categories.index(str(v)) for v in given] if field.categories else given
+    examples = Examples(
+        target=target,
+        front_end=front_end,
+        context_fields=fields,
+        clocks=tuple(clocks(campaign)),
+        values=np.array([cut.values for cut in cuts]),
+        tools=tools.astype(int),
+        numbers=numbers,
+        context=context,
+        measured=measured,
+        labels=labels,
+    )
+    return examples, cuts

@@ -1,0 +1,145 @@
+"""From a campaign to a model."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from flank.blueprint import Blueprint, Calibration
+from flank.campaign import Campaign, load_campaign
+from flank.cuts import gather, remembering
+from flank.cuts.gathering import Reader
+from flank.errors import FlankError
+from flank.model import Model
+from flank.network import FrontEnd
+from flank.storage import PathLike
+from flank.training.examples import Examples, Target
+from flank.training.presets import Preset, load_preset
+from flank.training.recipes import RECIPES
+from flank.training.regression import Counter
+from flank.training.targets import examples_of, target_of
+from flank.training.validation import (
+    MIN_TOOLS,
+    Learned,
+    Progress,
+    bounded,
+    interval_table,
+    rmse,
+    silent,
+)
+
+_GUARD_ONLY = (
+    "No usable cut has a wear_mm reading at or after it, or belongs to a tool marked end_of_life, "
+    "so this model raises alarms but estimates no wear."
+)
+
+
+def train(
+    campaign: Campaign | PathLike,
+    preset: str | Preset = "default",
+    seed: int = 0,
+    progress: Progress | None = None,
+    *,
+    read: Reader | None = None,
+) -> Model:
+    """Learn a model. The same campaign, preset and seed give the same bytes.
+
+    `model.notes` says what was left out, what was validated and what could not be. `progress` is
+    called with (description, done, total), and `read` can supply recordings from memory.
+    """
+    preset, progress = load_preset(preset), progress or silent
+    check_seed(seed)
+    campaign = as_campaign(campaign)
+    target = target_of(campaign)
+    front_end = front_end_of(campaign, preset)
+    gathered = gather(
+        campaign, front_end if target else None, read or remembering(campaign), progress
+    )
+    notes = {
+        "preset": preset.name,
+        "seed": int(seed),
+        "simulated": campaign.simulated,
+        "tools": campaign.tools,
+        "cuts": sum(not cut.problem for cut in gathered.cuts),
+        "left_out": list(gathered.left_out),
+        "validation": None,
+        "warnings": [_GUARD_ONLY],
+    }
+    blueprint = replace(gathered.blueprint, notes=notes)
+    if target:
+        examples, _ = examples_of(campaign, gathered, front_end, target, preset.interpolation)
+        if np.any(examples.labels > 0):
+            # More threads only slow matrices this small, and would change the order of sums.
+            with threadpool_limits(1):
+                learned = RECIPES[preset.recipe](examples, preset, seed, progress)
+            blueprint = _with_wear(blueprint, campaign, examples, learned)
+    return Model.build(blueprint)
+
+
+def as_campaign(campaign: Campaign | PathLike) -> Campaign:
+    return campaign if isinstance(campaign, Campaign) else load_campaign(campaign)
+
+
+def check_seed(seed: int) -> None:
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise FlankError(f"the seed must be a whole number from 0 up, not {seed!r}")
+
+
+def front_end_of(campaign: Campaign, preset: Preset) -> FrontEnd:
+    return FrontEnd(preset.front_end, tuple(range(len(campaign.setup.channels))), preset.bins)
+
+
+def limit_of(campaign: Campaign, target: Target) -> float | None:
+    return 1.0 if target == "life_used" else campaign.wear_limit_mm
+
+
+def _with_wear(
+    blueprint: Blueprint, campaign: Campaign, examples: Examples, learned: Learned
+) -> Blueprint:
+    notes: dict[str, Any] = {**blueprint.notes, **learned.notes}
+    notes["warnings"] = [*_warnings(campaign, examples), *learned.notes.get("warnings", [])]
+    notes["counter"] = asdict(Counter.fit(examples))
+    interval = None
+    if learned.left_out is not None:
+        interval = interval_table(examples, learned.left_out)
+        notes["validation"] = {
+            "tools": len(examples.measured_tools),
+            "points": int(np.count_nonzero(~np.isnan(examples.measured))),
+            "rmse": rmse(bounded(learned.left_out, examples.target), examples.measured),
+        }
+    calibration = Calibration(examples.target, limit_of(campaign, examples.target), interval)
+    return replace(blueprint, network=learned.network, calibration=calibration, notes=notes)
+
+
+def _warnings(campaign: Campaign, examples: Examples) -> list[str]:
+    warnings = []
+    known = "with wear readings" if examples.target == "wear_mm" else "run to end_of_life"
+    tools = len(examples.measured_tools)
+    if tools < MIN_TOOLS:
+        more = MIN_TOOLS - tools
+        warnings.append(
+            f"With {tools} tool{'s' * (tools != 1)} {known}, the error on a new tool could not be "
+            "validated: estimates have no interval, and the advice is unknown. It takes "
+            f"{more} more tool{'s' * (more != 1)} {known}."
+        )
+    labelled = set(examples.tools[examples.labelled].tolist())
+    if unlabelled := [name for at, name in enumerate(campaign.tools) if at not in labelled]:
+        warnings.append(
+            f"Only tools {known} teach wear. These shaped the encoders and the guard alone: "
+            f"{', '.join(unlabelled)}."
+        )
+    limit, most = limit_of(campaign, examples.target), np.nanmax(examples.labels)
+    if limit is None:
+        warnings.append(
+            "campaign.toml has no wear_limit_mm, so the advice is unknown until the monitor is "
+            "given a limit."
+        )
+    elif examples.target == "wear_mm" and most < limit:
+        warnings.append(
+            f"No tool was measured at the limit of {limit:g} mm, so estimates above {most:g} mm "
+            "are untested. Run a tool up to the limit."
+        )
+    return warnings
