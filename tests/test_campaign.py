@@ -51,7 +51,7 @@ def load(tmp_path):
 
 
 def without_lines(campaign):
-    return [replace(recording, line=0, file="") for recording in campaign.recordings]
+    return campaign.setup, [replace(row, line=0, file="") for row in campaign.recordings]
 
 
 def test_a_campaign_is_read_whole(load, tmp_path):
@@ -273,14 +273,14 @@ def test_nasa_milling_matches_the_csv_copy(tmp_path):
     import_nasa_milling(needs.data("formats/mill_two_runs.mat"), tmp_path)
     imported, copy = load_campaign(tmp_path), load_campaign(needs.data("milling"))
     assert len(imported.recordings) == 2
-    assert (imported.setup.trigger, imported.setup.cut) == (copy.setup.trigger, copy.setup.cut)
+    assert replace(imported.setup, context=()) == replace(copy.setup, context=())
     for ours, theirs in zip(imported.recordings, copy.recordings, strict=False):
-        assert (ours.tool, ours.wear_mm, ours.context) == (
-            theirs.tool,
+        assert (ours.file, ours.wear_mm, ours.context) == (
+            theirs.file,
             theirs.wear_mm,
             theirs.context,
         )
-        np.testing.assert_allclose(imported.read(ours)[:, :5], copy.read(theirs), rtol=1e-5)
+        np.testing.assert_allclose(imported.read(ours), copy.read(theirs), rtol=1e-5)
 
 
 def test_another_matlab_file_is_not_imported(tmp_path):

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-import re
+import unicodedata
 from collections.abc import Callable
 
 from flank.campaign.contents import Recording
 from flank.campaign.problems import checked_name
 from flank.errors import FlankError
+
+_UNSEEN = str.maketrans({"\u00a0": " ", "\u200b": None, "\ufeff": None})  # from pasted text
 
 
 class History:
@@ -39,7 +41,7 @@ def one_spelling() -> Callable[[str], str]:
     seen: dict[str, str] = {}
 
     def parse(cell: str) -> str:
-        name = checked_name(re.sub("[\u200b\ufeff]", "", cell).replace("\u00a0", " ").strip())
+        name = checked_name(unicodedata.normalize("NFC", cell.translate(_UNSEEN)).strip())
         if (first := seen.setdefault(" ".join(name.casefold().split()), name)) != name:
             raise FlankError(f"{name!r} is spelt {first!r} above; use one spelling")
         return name

@@ -103,7 +103,8 @@ def _with_table(campaign: Campaign, path: Path, categorical: Sequence[str]) -> C
 
     kinds = []
     for name in setup.context_names:
-        categories = () if name in numeric else tuple(sorted(set(columns[name])))
+        seen = {str(recording.context[name]) for recording in recordings}
+        categories = () if name in numeric else tuple(sorted(seen))
         if len(categories) > MAX_CATEGORIES:
             problems.append(
                 f"{path}, {name}: {len(categories)} categories, and the limit is {MAX_CATEGORIES}"
@@ -147,7 +148,9 @@ def _parsers(
     campaign: Campaign, columns: dict[str, list[str]], numeric: list[str], delimiter: str
 ) -> Parsers:
     cells = (cell for name in ("wear_mm", *numeric) for cell in columns.get(name, ()))
-    mark = decimal_mark(cells) if delimiter else None  # a workbook's numbers prove no locale
+    mark = decimal_mark(cells)
+    if not delimiter and mark == ".":  # a workbook's true numbers say nothing of those in text
+        mark = None
     number = partial(_finite, mark=mark, delimiter=delimiter)
     parsers: Parsers = {
         "tool": one_spelling(),

@@ -1,8 +1,4 @@
-"""Turns NASA's mill.mat into a campaign.
-
-The data is the Berkeley face-milling set: A. Agogino and K. Goebel, BEST Lab, UC Berkeley, in the
-NASA Ames Prognostics Data Repository, 2007.
-"""
+"""Turns NASA's mill.mat into a campaign."""
 
 from __future__ import annotations
 
@@ -13,18 +9,22 @@ from typing import Any
 
 import numpy as np
 
-from flank.campaign.contents import Campaign
-from flank.campaign.writer import CampaignWriter
+from flank.campaign.contents import Campaign, Recording
+from flank.campaign.writer import CampaignWriter, check_is_new, write_samples
 from flank.errors import FlankError
 from flank.recordings.source import reading
 from flank.signals import Channel, Context, CutLength, Setup, Trigger
 
-CHANNELS = ("smcAC", "smcDC", "vib_table", "vib_spindle", "AE_table", "AE_spindle")
+CREDIT = (
+    "The Berkeley face-milling data: A. Agogino and K. Goebel, BEST Lab, UC Berkeley; "
+    "NASA Ames Prognostics Data Repository, 2007."
+)
+SIGNALS = ("smcAC", "smcDC", "vib_table", "vib_spindle", "AE_table", "AE_spindle")
 SETTINGS = {"minutes": "time", "depth_mm": "DOC", "feed_mm_per_rev": "feed"}
 MATERIALS = {1: "cast iron", 2: "steel"}
 SETUP = Setup(
     250.0,
-    tuple(map(Channel, CHANNELS)),
+    tuple(map(Channel, SIGNALS[:5])),  # those that flank's accuracy is measured on
     CutLength(samples=5120),
     Trigger("smcDC", 2.5),
     (*map(Context, SETTINGS), Context("material", tuple(MATERIALS.values()))),
@@ -38,21 +38,22 @@ def import_nasa_milling(mat: str | PathLike[str], out: str | PathLike[str]) -> C
 
     with reading(mat, "NASA's mill.mat"), Path(mat).open("rb") as file:
         mill = loadmat(file, squeeze_me=True).get("mill", np.empty(0))
-        fields = ("case", "run", "VB", "material", *SETTINGS.values(), *CHANNELS)
+        fields = ("case", "run", "VB", "material", *SETTINGS.values(), *SIGNALS)
         if missing := [name for name in fields if name not in (mill.dtype.names or ())]:
             raise FlankError(f"is not NASA's mill.mat: it has no mill.{missing[0]}")
-        runs = [_run(run) for run in sorted(mill.flat, key=lambda run: (run["case"], run["run"]))]
-    writer = CampaignWriter(Campaign(Path(out), SETUP, wear_limit_mm=WEAR_LIMIT_MM))
-    for run in runs:
-        writer.add(**run, stem="run")
-    return writer.campaign
+        runs = sorted(mill.flat, key=lambda run: (run["case"], run["run"]))
+        rows = tuple(_row(run, Path(out)) for run in runs)
+        signals = [np.column_stack([run[name] for name in SIGNALS]) for run in runs]
+    check_is_new(Path(out))
+    for row, samples in zip(rows, signals, strict=True):
+        write_samples(row.path, SIGNALS, samples)
+    return CampaignWriter(Campaign(Path(out), SETUP, rows, WEAR_LIMIT_MM), [CREDIT]).campaign
 
 
-def _run(run: Any) -> dict[str, Any]:
-    context = {name: float(run[field]) for name, field in SETTINGS.items()}
-    return {
-        "tool": f"case{int(run['case']):02}",
-        "samples": np.column_stack([run[name] for name in CHANNELS]),
-        "context": context | {"material": MATERIALS[int(run["material"])]},
-        "wear_mm": None if math.isnan(run["VB"]) else float(run["VB"]),
-    }
+def _row(run: Any, folder: Path) -> Recording:
+    tool = f"case{int(run['case']):02}"
+    file = f"{tool}/run{int(run['run']):02}.csv"
+    wear = None if math.isnan(run["VB"]) else float(run["VB"])
+    settings = {name: float(run[field]) for name, field in SETTINGS.items()}
+    context = settings | {"material": MATERIALS[int(run["material"])]}
+    return Recording(tool, file, folder / file, wear_mm=wear, context=context)

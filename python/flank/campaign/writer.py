@@ -100,9 +100,9 @@ class CampaignWriter:
             recording = replace(recording, tool=tool, line=self._table.next_line)
             self._history.check(recording)
             row = self._table.row(recording)
-        with writing(recording.path):
-            if samples is not None:
-                _write_samples(recording.path, self._campaign.setup.channel_names, samples)
+        if samples is not None:
+            write_samples(recording.path, self._campaign.setup.channel_names, samples)
+        with writing(self._table.path):
             self._table.append(row)
         self._note(recording)
         return recording
@@ -158,7 +158,8 @@ def _create(path: Path, text: str) -> None:
         file.write(text)
 
 
-def _write_samples(path: Path, names: list[str], samples: ArrayLike) -> None:
+def write_samples(path: Path, names: Sequence[str], samples: ArrayLike) -> None:
+    """A new CSV file that holds each float32 exactly."""
     import pyarrow as pa
     import pyarrow.csv
 
@@ -168,11 +169,12 @@ def _write_samples(path: Path, names: list[str], samples: ArrayLike) -> None:
         raise FlankError(f"{path}: needs samples x {len(names)} channels, not {columns.T.shape}")
     # pa.array would import pandas, where it is installed.
     arrays = [pa.Array.from_buffers(pa.float32(), len(c), [None, pa.py_buffer(c)]) for c in columns]
-    path.parent.mkdir(exist_ok=True)
-    _create(path, csv_line(map(guard, names)))
-    with path.open("ab") as file:
-        options = pyarrow.csv.WriteOptions(include_header=False)
-        pyarrow.csv.write_csv(pa.Table.from_arrays(arrays, names), file, options)
+    table = pa.Table.from_arrays(arrays, list(names))
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _create(path, csv_line(map(guard, names)))
+        with path.open("ab") as file:
+            pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=False))
 
 
 def _settings_text(campaign: Campaign) -> str:
