@@ -149,6 +149,7 @@ def test_a_faulty_line_is_named(saved, monkeypatch, before, line, cause):
         ("at,Fz,Tz\n" + rows(signals(9), "10:00:00.{n}00,{a},{b}\n"), "10 Hz, but 250 Hz"),
         ("5,2,3\n4,5,6\n", "no column names and 3 columns"),
         (rows(signals(9), "{t},{a}\n"), "1 columns of numbers beside the time"),
+        ("Fz,Tz\n" + "1,2\n" * 20000 + "\0" * 99, "line 20002"),
         ("1," * 40000, "line over 32 KB"),
         ("Samples per channel:,3\nFz,Tz\n1,2\n3,4\n", "holds 2 of the 3 samples"),
     ],
@@ -183,6 +184,20 @@ def test_rounded_or_jittery_time_is_no_fault(saved, stamps):
     assert len(read(saved("time,Fz,Tz\n" + lines), SETUP)) == 500
 
 
+@pytest.mark.parametrize(
+    "title",
+    [
+        "Rate,2500,2500",
+        '"Sample rate: 2,500 Hz"',
+        "% fs = 2.5 kS/s",
+        "dt [ms],0.4",
+        "Scan rate 2500",
+    ],
+)
+def test_a_title_states_the_rate(saved, title):
+    assert describe(saved(f"{title}\nFz,Tz\n{rows(signals(9))}")).sample_rate_hz == 2500
+
+
 def test_nan_and_infinity_pass_through(saved):
     for count in (1, 500):
         samples = read(saved("Fz,Tz\n" + "NaN,-Inf\n1e300,2\n" * count), SETUP)
@@ -194,9 +209,10 @@ def test_a_decimal_comma_may_first_show_late(saved):
     assert samples[-1].tolist() == pytest.approx([1.234, 0.5])
 
 
-def test_one_column_with_a_decimal_comma(saved):
+def test_one_column_with_either_decimal_mark(saved):
     setup = replace(SETUP, channels=(Channel("Fz"),))
     assert read(saved("Fz\n1,5\n2\n-0,25\n"), setup).ravel().tolist() == [1.5, 2, -0.25]
+    assert read(saved("Fz\n1.125\n"), setup).ravel().tolist() == [1.125]
 
 
 def test_columns_are_mapped_and_scaled(saved):

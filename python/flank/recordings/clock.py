@@ -21,7 +21,9 @@ _TIME = re.compile(
     r"(s|sec|seconds|ms|us|ns)?|seconds"
 )
 _COUNTER = re.compile(r"|index|idx|unnamed0|row|#|(sample|scan)s?(no|nr|number|index)?")
-_RATE = re.compile(r"(?:fs|sr|rate|(?:sampl(?:e|ing)|scan)(?:rate|freq|frequency))(k?hz)?")
+_RATE = re.compile(
+    r"(?:fs|sr|rate|(?:sampl(?:e|ing)|scan)(?:rate|freq|frequency))([km]?hz|k?ss|sps)?"
+)
 _PERIOD = re.compile(r"(?:dt|deltat|sampl(?:e|ing)(?:interval|period))(s|ms|us)?")
 
 
@@ -48,7 +50,7 @@ def stated_rate(key: str, value: float, unit: str = "") -> float | None:
     if not 0 < value < math.inf:
         return None
     if match := _RATE.fullmatch(plain(key)):
-        return value * (1e3 if (unit or match[1] or "").lower().startswith("k") else 1)
+        return value * {"k": 1e3, "m": 1e6}.get((unit or match[1] or "")[:1].lower(), 1)
     if match := _PERIOD.fullmatch(plain(key)):
         return 1 / (value * units.size(unit or match[1] or "s")[1])
     return None

@@ -17,11 +17,12 @@ from flank.recordings.source import Column, check_width, unnamed
 from flank.recordings.spelling import plain
 
 DELIMITERS = "\t;|, "
+ONE_COLUMN = "\t"  # any delimiter would do that is in no line and implies no decimal mark
 COMMENT_MARKS = ("#", "%", "//")
 ROWS_SAMPLED = 10
 
 _WORD = re.compile(r'"[^"]*"|\S+(?: [\[(][^\[\]()]*[\])])?')
-_SETTING = re.compile(r"\W*([^\d:=,;\t]+?)[\s:=,;\"]+(\d[\d.,]*(?:e[+-]?\d+)?)\s*(\w*)", re.I)
+_SETTING = re.compile(r"\W*([^\d:=,;]+?)[\s:=,;]+(\d[\d.,]*(?:e[+-]?\d+)?)\s*(\w*)", re.I)
 _TIME_OF_DAY = re.compile(r"(\d\d?):(\d\d):(\d\d[.,]\d+)")
 
 
@@ -58,7 +59,7 @@ def find_layout(lines: Sequence[str], wanted: Sequence[str] = ()) -> Layout | No
     last = _last_rows(lines)
     delimiter = max(DELIMITERS, key=lambda delimiter: _fit(last, delimiter))
     if not _fit(last, delimiter):
-        delimiter = ";"  # one column
+        delimiter = ONE_COLUMN
     shapes = Counter(numbers_at(split(line, delimiter)) for line in last)
     shape = max(shapes, key=lambda shape: shapes[shape] * len(shape), default=())
     if not shape:
@@ -68,7 +69,7 @@ def find_layout(lines: Sequence[str], wanted: Sequence[str] = ()) -> Layout | No
 
     above = {i: split(lines[i], delimiter) for i in range(first)}
     if delimiter == "," and _is_one_column(above, last):
-        delimiter, shape = ";", (0,)
+        delimiter, shape = ONE_COLUMN, (0,)
     titles, unit_cells, first = _header(lines, above, first, delimiter, shape, wanted)
     rows = [split(line, delimiter) for line in (*lines[first : first + ROWS_SAMPLED], *last)]
     rows = [cells for cells in rows if len(cells) > shape[-1] and numbers_at(cells)]
@@ -76,7 +77,7 @@ def find_layout(lines: Sequence[str], wanted: Sequence[str] = ()) -> Layout | No
     if not titles and is_numbering(rows[0]) and all("." in cell for cell in rows[-1]):
         first += 1
 
-    rate, samples = _settings(lines[:first], mark)
+    rate, samples = _settings(lines[:first], delimiter, mark)
     rate = rate or _rate_from_times_of_day(lines[first : first + 100])
     numeric = {index for cells in rows for index in numbers_at(cells)}
     columns = []
@@ -162,23 +163,23 @@ def _header(
 
 
 def _is_faulty_row(line: str, cells: list[str], width: int) -> bool:
-    is_setting = any(_settings([line], None)) or re.search("[:=]", line)
+    is_setting = any(_settings([line], ",", None)) or re.search("[:=]", line)
     starts_as_row = bool(cells) and (is_number(cells[0]) or len(cells) == width)
     return starts_as_row and bool(numbers_at(cells)) and not is_setting and not is_comment(line)
 
 
 def _are_units(cells: list[str]) -> bool:
     filled = [cell for cell in cells if cell]
-    return 2 * sum(units.bare(cell) != cell or units.is_unit(cell) for cell in filled) >= len(
-        filled
-    )
+    like_units = sum(units.bare(cell) != cell or units.is_unit(cell) for cell in filled)
+    return 2 * like_units >= len(filled)
 
 
-def _settings(lines: Sequence[str], mark: str | None) -> tuple[float | None, int]:
+def _settings(lines: Sequence[str], delimiter: str, mark: str | None) -> tuple[float | None, int]:
     """The rate and the number of samples that title lines state, as DynoWare's do."""
     rate, samples = None, 0
     for line in lines:
-        if (match := _SETTING.match(line[:200])) and is_number(text := match[2].rstrip(",.")):
+        cells = " ".join(split(line[:200], delimiter))
+        if (match := _SETTING.match(cells)) and is_number(text := match[2].rstrip(",.")):
             if plain(match[1]) == "samplesperchannel" and text.isdigit():
                 samples = int(text)
             elif clock.stated_rate(match[1], 1):
@@ -188,9 +189,7 @@ def _settings(lines: Sequence[str], mark: str | None) -> tuple[float | None, int
 
 def _rate_from_times_of_day(lines: Sequence[str]) -> float | None:
     stamps = [match.groups() for line in lines if (match := _TIME_OF_DAY.search(line))]
-    seconds = np.array(
-        [3600 * int(h) + 60 * int(m) + float(s.replace(",", ".")) for h, m, s in stamps]
-    )
+    seconds = [3600 * int(h) + 60 * int(m) + float(s.replace(",", ".")) for h, m, s in stamps]
     steps = np.diff(seconds)
     if len(steps) > 1 and steps.min() > 0.99 * steps.max() > 0:
         return float(f"{1 / steps.mean():.6g}")

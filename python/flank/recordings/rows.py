@@ -118,7 +118,7 @@ class RowParser:
     def _is_remark(self, cells: list[str]) -> bool:
         words = self._layout.delimiter == " " and not numbers_at(cells)
         alone = len(self._layout.columns) > 1 and not any(cells[1:])
-        return (words or alone) and not re.match(r"[\d.,+-]", cells[0]) and not numbers_at(cells)
+        return (words or alone) and not re.match(r"[\d.,+\0-]", cells[0]) and not numbers_at(cells)
 
     def _row(self, cells: list[str], number: int) -> list[float]:
         columns = self._layout.columns
