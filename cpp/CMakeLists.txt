@@ -22,11 +22,39 @@ set_target_properties(flank_objects PROPERTIES
 target_compile_options(flank_objects PRIVATE
   -fno-exceptions -fno-rtti -fno-fast-math -fno-math-errno -ffp-contract=off)
 
+# A host project without a build type still gets a runtime that is fit for a control loop.
+target_compile_options(flank_objects PRIVATE $<$<CONFIG:>:-O3>)
+
+set(archived $<TARGET_OBJECTS:flank_objects>)
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+  # Calls into libc are bound at load, not on first use in the control loop.
+  target_compile_options(flank_objects PRIVATE -fno-plt -fno-lto)
+  # An archive cannot hide a symbol, so it holds one object in which only the API is global.
+  set(archived ${CMAKE_CURRENT_BINARY_DIR}/flank.o)
+  add_custom_command(OUTPUT ${archived}
+    COMMAND ${CMAKE_LINKER} -r -o ${archived} "$<TARGET_OBJECTS:flank_objects>"
+    COMMAND ${CMAKE_OBJCOPY} --remove-section=.group --wildcard --keep-global-symbol=flank_*
+            ${archived}
+    DEPENDS flank_objects $<TARGET_OBJECTS:flank_objects>
+    COMMAND_EXPAND_LISTS VERBATIM)
+endif()
+
 add_library(flank SHARED $<TARGET_OBJECTS:flank_objects>)
-add_library(flank_static STATIC $<TARGET_OBJECTS:flank_objects>)
+add_library(flank_static STATIC ${archived})
 foreach(library flank flank_static)
   add_library(flank::${library} ALIAS ${library})
   set_target_properties(${library} PROPERTIES OUTPUT_NAME flank LINKER_LANGUAGE C)
-  target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+  target_include_directories(${library} INTERFACE
+    $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
   target_link_libraries(${library} PRIVATE m)
 endforeach()
+set_target_properties(flank PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")  # or CMake would add the C++ library
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+  set_target_properties(flank PROPERTIES LINK_FLAGS
+    "-Wl,-z,now,-z,relro \"-Wl,--version-script=${PROJECT_SOURCE_DIR}/cmake/flank.map\"")
+endif()
+
+if(FLANK_INSTALL)
+  include(${PROJECT_SOURCE_DIR}/cmake/install.cmake)
+endif()
