@@ -83,13 +83,13 @@ def draft_campaign(
     return Draft(writer.campaign, (*notes, *remarks, to_do))
 
 
-def _natural_order(path: Path) -> list[list[str | int]]:
+def natural_order(path: Path) -> list[list[str | int]]:
     """A sort key that puts hole2 before hole10."""
     pieces = (re.split(r"([0-9]+)", part.casefold()) for part in path.with_suffix("").parts)
     return [[int(p) if index % 2 else p for index, p in enumerate(part)] for part in pieces]
 
 
-def _is_recording(path: Path) -> bool:
+def is_recording(path: Path) -> bool:
     """Judged by a path from the campaign's folder. Systems and editors leave hidden copies."""
     hidden = any(part.startswith((".", "~", "__")) for part in path.parts)
     return path.suffix.lower() in SUFFIXES and not hidden
@@ -100,7 +100,7 @@ def _candidates(folder: Path) -> list[Recording]:
         raise FlankError("no such folder")
     paths = [*folder.glob("*"), *(path for sub in folder.glob("*/") for path in sub.rglob("*"))]
     files = sorted({path.relative_to(folder) for path in paths if path.is_file()})
-    files = sorted(filter(_is_recording, files), key=_natural_order)
+    files = sorted(filter(is_recording, files), key=natural_order)
     tools = {file: file.parts[0] for file in files if len(file.parts) > 1}
     tools = tools or dict.fromkeys(files, folder.resolve().name)
     return [Recording(checked_name(t), f.as_posix(), folder / f) for f, t in tools.items()]
