@@ -85,15 +85,15 @@ def evaluate(
 
     errors = _baseline_errors(rivals, examples)
     error = _rmse(cuts)
-    has_intervals = any(cut.high is not None for cut in cuts)
+    coverage, worn_coverage = scores.coverages(cuts)
     return Evaluation(
         target=target,
         rmse=error,
-        coverage=scores.coverage(cuts) if has_intervals else None,
-        worn_coverage=scores.coverage(scores.most_worn_third(cuts)) if has_intervals else None,
+        coverage=coverage,
+        worn_coverage=worn_coverage,
         baselines=errors,
         verdict=scores.verdict(error, errors, target),
-        advice=scores.score_advice(runs) if has_intervals else None,
+        advice=None if coverage is None else scores.score_advice(runs),
         limit=limit,
         cuts=tuple(cuts),
         tools=tuple(runs),

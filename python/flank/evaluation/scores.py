@@ -8,24 +8,18 @@ import numpy as np
 
 from flank.evaluation.baselines import BASELINES, WITHOUT_SENSORS
 from flank.evaluation.result import AdviceScore, Policy, ScoredCut, ToolRun
+from flank.training.validation import most_worn_third
 
 _CLEARLY = 0.9  # a smaller difference in error is within what another set of tools would change
 
 
-def coverage(cuts: Sequence[ScoredCut]) -> float:
-    return float(
-        np.mean(
-            [
-                c.low is not None and c.high is not None and c.low <= c.measured <= c.high
-                for c in cuts
-            ]
-        )
-    )
-
-
-def most_worn_third(cuts: Sequence[ScoredCut]) -> list[ScoredCut]:
-    least = np.quantile([cut.measured for cut in cuts], 2 / 3)
-    return [cut for cut in cuts if cut.measured >= least]
+def coverages(cuts: Sequence[ScoredCut]) -> tuple[float, float] | tuple[None, None]:
+    """The share of points inside their intervals: of all, and of the most worn third."""
+    low, measured, high = np.array([(cut.low, cut.measured, cut.high) for cut in cuts], float).T
+    if np.isnan(high).all():
+        return None, None
+    inside = (low <= measured) & (measured <= high)
+    return float(inside.mean()), float(inside[most_worn_third(measured)].mean())
 
 
 def score_advice(runs: Sequence[ToolRun]) -> AdviceScore | None:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from flank.network import Array, Network
-from flank.training.examples import Examples, Target
+from flank.training.examples import Examples, Mask, Target
 
 Progress = Callable[[str, int, int], None]  # description, done, total
 
@@ -59,6 +59,10 @@ def rmse(estimates: Array, measured: Array) -> float:
     return float(np.sqrt(np.mean((estimates - measured)[~np.isnan(measured)] ** 2)))
 
 
+def most_worn_third(measured: Array) -> Mask:
+    return measured >= np.quantile(measured, 2 / 3)
+
+
 def interval_table(examples: Examples, left_out: Array) -> Array:
     """Rows of (estimate, low, high), from the errors at the measured points of left-out tools.
 
@@ -78,9 +82,11 @@ def interval_table(examples: Examples, left_out: Array) -> Array:
 
     power = min(np.linspace(0, 1, 5), key=unlikeliness)
     tail = (1 - COVERAGE) / 2
-    below, above = np.quantile(
-        errors / growth(estimates, power), [tail, 1 - tail], method="weibull"
-    )
+    relative = errors / growth(estimates, power)
+    below, above = np.quantile(relative, [tail, 1 - tail], method="weibull")
+    # Any regression underrates its most worn cuts, and those are where the advice matters.
+    worn = most_worn_third(examples.measured[known])
+    above = max(above, np.quantile(relative[worn], 1 - tail, method="weibull"))
     # One tool's errors go together, so the sample is as small as the number of tools.
     caution = stdtrit(len(examples.measured_tools), tail) / ndtri(tail)
     at = np.linspace(0, max(estimates.max(), np.nanmax(examples.labels)), _TABLE_ROWS)
