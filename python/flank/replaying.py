@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -41,6 +41,11 @@ def play(monitor: Monitor, blocks: Iterable[ArrayLike], file: str | None = None)
         yield NoCutEvent(status.tool, status.cuts, file)
 
 
+def in_pieces(blocks: Iterable[Any], most: int) -> Iterator[Any]:
+    """The same samples in blocks of at most `most`, for a caller who must act between them."""
+    return (block[at : at + most] for block in blocks for at in range(0, len(block), most))
+
+
 def _batches(monitor: Monitor, blocks: Iterable[ArrayLike]) -> Iterator[list[Event]]:
     yield from map(monitor.feed, blocks)
     yield monitor.stream_break()
@@ -58,16 +63,24 @@ def replay_recordings(
     model: Model | Monitor, campaign: Campaign, read: Reader | None = None
 ) -> Iterator[tuple[Recording, Iterator[Event]]]:
     """The same a recording at a time. Take all of one's events before going on to the next."""
-    from flank.recordings import read_blocks
-
     tools = max(1, len(campaign.tools))
     monitor = model if isinstance(model, Monitor) else Monitor(model, max_tools=tools)
-    setup = _as_the_model_reads(campaign, monitor.model.setup)
+    for recording, blocks in cue(monitor, campaign, read):
+        yield recording, play(monitor, blocks, recording.file)
+
+
+def cue(
+    monitor: Monitor, campaign: Campaign, read: Reader | None = None, resumed: Container[str] = ()
+) -> Iterator[tuple[Recording, Iterable[ArrayLike]]]:
+    """Set each recording's tool and context, and give its blocks. Tools not `resumed` start new."""
+    from flank.recordings import read_blocks
+
+    setup = as_the_model_reads(campaign, monitor.model.setup)
     order = [campaign.setup.channel_names.index(name) for name in setup.channel_names]
     in_order = order == list(range(len(campaign.setup.channels)))
     declared = set()
     for recording in campaign.recordings:
-        if recording.tool in declared:
+        if recording.tool in declared or recording.tool in resumed:
             monitor.select_tool(recording.tool)
         else:
             monitor.new_tool(recording.tool)
@@ -80,7 +93,7 @@ def replay_recordings(
         else:
             samples: Any = read(recording)
             blocks = [samples if in_order else samples[:, order]]
-        yield recording, play(monitor, blocks, recording.file)
+        yield recording, blocks
 
 
 def _count_up_to(monitor: Monitor, campaign: Campaign, recording: Recording) -> None:
@@ -95,8 +108,10 @@ def _count_up_to(monitor: Monitor, campaign: Campaign, recording: Recording) -> 
     monitor.count_cuts(recording.first_cut - 1 - made)
 
 
-def _as_the_model_reads(campaign: Campaign, wanted: Setup) -> Setup:
+def as_the_model_reads(campaign: Campaign, wanted: Setup) -> Setup:
     """The campaign's columns and scales, in the model's order and held to its units and rate."""
+    from flank.recordings.units import size
+
     have = campaign.setup
 
     def refuse(problem: str) -> FlankError:
@@ -113,7 +128,7 @@ def _as_the_model_reads(campaign: Campaign, wanted: Setup) -> Setup:
     channels = []
     for needed in wanted.channels:
         channel = have.channels[have.channel_names.index(needed.name)]
-        if channel.unit and needed.unit and channel.unit != needed.unit:
+        if channel.unit and needed.unit and size(channel.unit) != size(needed.unit):
             raise refuse(f"{channel.name} is in {channel.unit}, not {needed.unit}")
         channels.append(replace(channel, unit=channel.unit or needed.unit))
     return replace(have, channels=tuple(channels))

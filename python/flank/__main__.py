@@ -1,0 +1,3 @@
+from flank.cli import main
+
+main()

@@ -1,0 +1,102 @@
+"""Commands that make and describe data."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from flank import wording
+from flank.cli import terminal
+from flank.cli.terminal import JsonOption, show
+
+if TYPE_CHECKING:
+    from flank.campaign import Campaign
+
+NewFolder = Annotated[Path, Argument(metavar="OUT", help="The folder to write the campaign in.")]
+
+
+def simulate(
+    out: NewFolder,
+    test: Annotated[
+        str, Option(metavar="T1..T4", help="The cutting condition, or several: T2,T4.")
+    ] = "T2",
+    tools: Annotated[int, Option(metavar="N", help="How many drills.")] = 6,
+    holes: Annotated[int, Option(metavar="N", help="How many holes each drills.")] = 60,
+    seed: Annotated[int, Option(metavar="N", help="The same seed gives the same drills.")] = 0,
+) -> None:
+    """Write a simulated campaign of CFRP drilling."""
+    from flank.simulate import simulate
+
+    with terminal.progress_bar() as bar:
+        campaign = simulate(out, test, tools, seed, holes=holes, progress=partial(bar, "Drilling"))
+    _show_written(campaign)
+    terminal.suggest_next("train", out, "-o", "model.flank")
+
+
+def init(
+    folder: Annotated[
+        Path, Argument(metavar="FOLDER", help="Recordings, in a subfolder for each tool.")
+    ],
+    sample_rate: Annotated[
+        float | None, Option(metavar="HZ", help="Needed if the files do not state it.")
+    ] = None,
+) -> None:
+    """Draft campaign.toml and recordings.csv for a folder of recordings."""
+    from flank.campaign.draft import draft_campaign
+    from flank.describing import setup_facts
+
+    with terminal.progress_bar() as bar:
+        draft = draft_campaign(folder, sample_rate, progress=partial(bar, "Reading recordings"))
+    _show_written(draft.campaign)
+    terminal.show_facts(setup_facts(draft.campaign.setup))
+    show()
+    for note in draft.notes:
+        show(note)
+    terminal.suggest_next("inspect", folder, "--plot", "trigger.png")
+
+
+def inspect(
+    path: Annotated[Path, Argument(metavar="PATH", help="A recording, a campaign or a model.")],
+    plot: Annotated[
+        Path | None, Option(metavar="FILE.png", help="Draw a campaign's trigger and cuts.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Describe a recording or a model, or check a whole campaign."""
+    from flank import describing
+
+    with terminal.progress_bar(path.is_dir()) as bar:
+        found = describing.inspect(path, plot, partial(bar, "Reading recordings"))
+    if as_json:
+        terminal.show_json(found.data)
+        return
+    terminal.show_facts(found.facts)
+    if found.table:
+        terminal.show_table(found.table[0], found.table[1:])
+    if found.problems:
+        show(f"\n{wording.counted(len(found.problems), 'problem')}:", bold=True)
+    for line in (*found.problems, *found.warnings):
+        show(line, "yellow")
+    if plot:
+        show(f"Wrote {plot}.")
+
+
+def nasa_milling(
+    mat: Annotated[Path, Argument(metavar="MILL.MAT", help="The file in NASA's download.")],
+    out: NewFolder,
+) -> None:
+    """Import the Berkeley milling data from NASA's mill.mat."""
+    from flank.campaign.nasa import import_nasa_milling
+
+    _show_written(import_nasa_milling(mat, out))
+    terminal.suggest_next("evaluate", out)
+
+
+def _show_written(campaign: Campaign) -> None:
+    kind = "simulated campaign" if campaign.simulated else "campaign"
+    recordings = wording.counted(len(campaign.recordings), "recording")
+    tools = wording.counted(len(campaign.tools), "tool")
+    show(f"Wrote a {kind} in {campaign.folder}: {recordings} of {tools}.")

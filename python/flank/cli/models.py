@@ -1,0 +1,127 @@
+"""Commands that make, score and convert models."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, BadParameter, Option
+
+from flank import wording
+from flank.cli import terminal
+from flank.cli.terminal import JsonOption, show
+
+if TYPE_CHECKING:
+    from flank.evaluation import Evaluation
+    from flank.model import Model
+
+CampaignArgument = Annotated[
+    Path, Argument(metavar="CAMPAIGN", help="A folder with campaign.toml and recordings.csv.")
+]
+ModelArgument = Annotated[Path, Argument(metavar="MODEL", help="A .flank file.")]
+PresetOption = Annotated[
+    str | None,
+    Option(metavar="NAME", help="default, caggiano2023 (raw samples) or nguyen2020 (states)."),
+]
+SeedOption = Annotated[
+    int | None, Option(metavar="N", help="The same seed gives the same model.  [default: 0]")
+]
+ReportOption = Annotated[
+    Path | None, Option(metavar="FILE.html", help="Write a self-contained report.")
+]
+
+
+def train(
+    folder: CampaignArgument,
+    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
+    preset: PresetOption = None,
+    seed: SeedOption = None,
+) -> None:
+    """Learn a model from a campaign."""
+    from flank import load_campaign, outputs, training
+
+    campaign = load_campaign(folder)
+    outputs.check_output(output, outputs.MODEL, outputs.campaign_files(campaign))
+    with terminal.progress_bar() as bar:
+        model = training.train(campaign, preset or "default", seed or 0, progress=bar)
+    model.save(output)
+    show_trained(model, output)
+
+
+def show_trained(model: Model, path: Path) -> None:
+    from flank.describing import describe_model, training_facts
+
+    show(f"Wrote {path}: {wording.TARGETS[model.target]}.", bold=True)
+    left_out = [("Left out", line) for line in model.notes.get("left_out", ())]
+    terminal.show_facts(training_facts(model) + left_out)
+    for warning in describe_model(model).warnings:
+        show(warning, "yellow")
+
+
+def evaluate(
+    folder: CampaignArgument,
+    preset: PresetOption = None,
+    seed: SeedOption = None,
+    model: Annotated[
+        Path | None, Option(metavar="FILE", help="Score this model, and train none.")
+    ] = None,
+    report: ReportOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Score each tool with a model that never saw it."""
+    from flank import evaluation, load_campaign, outputs
+
+    if model and (preset is not None or seed is not None):
+        raise BadParameter("--preset and --seed are for training, and --model trains nothing")
+    campaign = load_campaign(folder)
+    if report:
+        outputs.check_output(report, outputs.REPORT, [model, *outputs.campaign_files(campaign)])
+    with terminal.progress_bar() as bar:
+        result = evaluation.evaluate(campaign, preset or "default", seed or 0, model, progress=bar)
+    try:
+        if as_json:
+            terminal.show_json(result.to_json())
+            terminal.warn(*result.warnings)
+        else:
+            _show_evaluation(result)
+    finally:  # the report is wanted even if whoever read the output has left
+        if report:
+            from flank.report import write_evaluation_report
+
+            with terminal.progress_bar() as bar:
+                write_evaluation_report(report, result, campaign, model, bar)
+            terminal.say(f"Wrote {report}.")
+
+
+def _show_evaluation(result: Evaluation) -> None:
+    from flank.report.summary import summarise
+
+    summary = summarise(result)
+    show(result.verdict + "\n", bold=True)
+    terminal.show_facts([(f.label, f"{f.value}; {f.remark}") for f in summary.figures])
+    for table in summary.rivals, summary.confusion, summary.tools:
+        if table:
+            terminal.show_table(table[0], table[1:])
+    if result.left_out or result.warnings:
+        show()
+    for line in result.left_out:
+        show(f"Left out {line}")
+    for line in result.warnings:
+        show(line, "yellow")
+
+
+def export(
+    model: ModelArgument,
+    tflite: Annotated[Path, Option(metavar="OUT", help="The .tflite file to write.")],
+) -> None:
+    """Write a model's network in TFLite form."""
+    from flank import load, outputs
+
+    loaded = load(model)
+    outputs.check_output(tflite, outputs.TFLITE, [model])
+    from flank.tflite import export_tflite
+
+    export_tflite(loaded, tflite)
+    show(f"Wrote {tflite}. It holds the network alone, without the trigger, guard or advice.")
+    if loaded.notes.get("simulated"):
+        show(wording.SIMULATED_MODEL, "yellow")

@@ -1,0 +1,188 @@
+"""Commands that run the monitor."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, BadParameter, Exit, Option
+
+from flank import wording
+from flank.cli import terminal
+from flank.cli.models import ModelArgument, ReportOption, show_trained
+from flank.cli.terminal import JsonOption, say, show
+
+if TYPE_CHECKING:
+    from flank.events import Event
+    from flank.model import Model
+    from flank.watching import Outcome
+
+COLOURS = {"change_soon": "yellow", "change": "red", "unknown": "cyan"}
+INTERRUPTED = 130
+MOST_CUTS = 10**9
+
+
+def monitor(
+    model: ModelArgument,
+    sources: Annotated[
+        list[str],
+        Argument(
+            metavar="SOURCE...",
+            help="A campaign, one tool's recordings or their folder, or - for standard input.",
+        ),
+    ],
+    tool: Annotated[
+        str | None, Option(metavar="ID", help="The tool's name. Of a campaign, play only this one.")
+    ] = None,
+    new: Annotated[
+        bool, Option("--new", help="A fresh edge: forget what the state knows of the tool.")
+    ] = False,
+    cuts_done: Annotated[
+        int | None,
+        Option(metavar="N", min=0, max=MOST_CUTS, help="Like --new, for an edge N cuts old."),
+    ] = None,
+    context: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=VALUE",
+            help='Once for each context value. A value a cut: "minutes=2 4 6".',
+        ),
+    ] = None,
+    limit: Annotated[
+        float | None, Option(metavar="X", help="Another limit: mm of wear, or share of life.")
+    ] = None,
+    warning: Annotated[
+        int | None,
+        Option(metavar="N", min=0, max=MOST_CUTS, help="Cuts of notice to give.  [default: 2]"),
+    ] = None,
+    sensitivity: Annotated[
+        float | None, Option(metavar="X", help="Of the alarms, 0.1 to 10.  [default: 1]")
+    ] = None,
+    raw: Annotated[
+        bool, Option("--raw", help="Standard input is interleaved little-endian float32.")
+    ] = False,
+    state: Annotated[
+        Path | None, Option(metavar="FILE", help="Remember tools here from run to run.")
+    ] = None,
+    record: Annotated[
+        Path | None, Option(metavar="DIR", help="Keep the cuts here, as a campaign.")
+    ] = None,
+    report: ReportOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Run recordings or a live stream through the runtime."""
+    from flank import load
+    from flank.watching import Options, watch
+
+    options = Options(
+        tool=tool,
+        new=new,
+        cuts_done=cuts_done,
+        context=_named_values(context or []),
+        limit=limit,
+        warning=warning,
+        sensitivity=sensitivity,
+        raw=raw,
+        state=state,
+        record=record,
+        report=report,
+    )
+    loaded = load(model)
+    # On a terminal the events are progress enough, and a bar would garble them.
+    with terminal.progress_bar(not sys.stdout.isatty() and sources != ["-"]) as bar:
+        outcome = watch(
+            model,
+            sources,
+            options,
+            on_event=EventPrinter(loaded, as_json),
+            say=terminal.warn,
+            progress=bar,
+        )
+    _say_outcome(outcome, loaded)
+    if record:
+        say(f"Recorded {wording.counted(outcome.recorded, 'cut')} in {record}.")
+    if report:
+        say(f"Wrote {report}.")
+    if outcome.interrupted and sources != ["-"]:
+        raise Exit(INTERRUPTED)
+
+
+def _named_values(pairs: list[str]) -> dict[str, str]:
+    values: dict[str, str] = {}
+    for pair in pairs:
+        name, equals, value = (part.strip() for part in pair.partition("="))
+        if not equals or name in values:
+            problem = f"{name!r} is given twice" if equals else f"{pair!r} is not NAME=VALUE"
+            raise BadParameter(problem, param_hint="--context")
+        values[name] = value
+    return values
+
+
+class EventPrinter:
+    def __init__(self, model: Model, as_json: bool = False) -> None:
+        from flank.describing import states_of
+
+        self._target, self._states, self._as_json = model.target, states_of(model), as_json
+        self._simulated = bool(model.notes.get("simulated"))
+
+    def __call__(self, event: Event) -> None:
+        if event.event == "no_cut":
+            terminal.warn(
+                f"{event.file}: no cut found; counted as cut {event.cut} of {event.tool}."
+            )
+        elif self._as_json:
+            self._show_json(event)
+        elif event.event == "alarm":
+            channel = f" in {event.channel}" if event.channel else ""
+            kind, place = wording.ALARMS[event.kind], f"sample {event.sample} of {event.file}"
+            show(f"{event.tool}  ALARM     {kind}{channel} at {place}", "red", bold=True)
+        elif event.event == "cut":
+            line = f"{event.tool}  cut {event.cut:<4}  "
+            if self._target:
+                line += f"{wording.estimate(event, self._target):<28}  "
+            show(line + wording.advice(event), COLOURS.get(event.advice))
+
+    def _show_json(self, event: Event) -> None:
+        from flank.events import to_json
+
+        document = to_json(event)
+        if probabilities := document.get("probabilities"):
+            document["probabilities"] = dict(zip(self._states, probabilities, strict=True))
+        terminal.show_json(document | ({"simulated": True} if self._simulated else {}))
+
+
+def _say_outcome(outcome: Outcome, model: Model) -> None:
+    alarms = wording.counted(outcome.alarms.total(), "alarm")
+    if len(outcome.tools) == 1:
+        [(tool, status)] = outcome.tools.items()
+        made = f"{tool} has made {wording.counted(status.cuts, 'cut')}"
+        say(f"{made}; {alarms} in this run. Advice: {wording.advice(status)}.")
+    else:
+        to_change = sum(status.advice == "change" for status in outcome.tools.values())
+        changes = f", {to_change} to be changed" * bool(model.target)
+        say(f"{wording.counted(len(outcome.tools), 'tool')}{changes}; {alarms}.")
+
+
+def demo(
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="DIR", help="Where to write.  [default: flank-demo]"),
+    ] = None,
+) -> None:
+    """Simulate drills, train on them, monitor another and write a report."""
+    from flank.demo import run_demo
+
+    with terminal.progress_bar() as bar:
+        done = run_demo(output, progress=bar)
+    show(f"Simulated {len(done.campaign.tools)} CFRP drills in {done.campaign.folder}.\n")
+    show_trained(done.model, done.model_path)
+    show(f"\nMonitoring {done.tool}, a simulated drill that training never saw:", bold=True)
+    print_event = EventPrinter(done.model)
+    before = None
+    for event in done.events:
+        if event.event != "cut" or event.advice != before or (event.cut or 0) % 10 == 0:
+            print_event(event)
+        before = getattr(event, "advice", before)
+    show(f"\nOpen {done.report} for the report.", bold=True)
+    terminal.suggest_next("monitor", done.model_path, done.campaign.folder, "--tool", done.tool)

@@ -1,0 +1,93 @@
+"""The whole job on simulated drills: record, train, monitor and report."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import shutil
+from dataclasses import dataclass
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+from flank.campaign import Campaign
+from flank.errors import FlankError
+from flank.evaluation import evaluate
+from flank.events import Event
+from flank.model import Model
+from flank.replaying import replay
+from flank.report import write_evaluation_report
+from flank.simulate import simulate
+from flank.storage import PathLike
+from flank.training import train
+from flank.training.validation import Progress, silent
+
+FOLDER = "flank-demo"
+DRILLS, MODEL, REPORT = "simulated-drills", "simulated.flank", "report.html"
+MANIFEST = ".written-by-flank-demo"
+
+
+@dataclass(frozen=True)
+class Demo:
+    campaign: Campaign  # of all the drills
+    model: Model
+    model_path: Path
+    tool: str  # the drill that training never saw
+    events: tuple[Event, ...]  # of that drill
+    report: Path  # of every drill, left out in turn
+
+
+def run_demo(out: PathLike | None = None, progress: Progress | None = None) -> Demo:
+    """Write into `out`, which must be new, empty or an earlier demo that nobody has changed.
+
+    By default it is flank-demo, or failing that flank-demo-2, and so on.
+    """
+    progress = progress or silent
+    names = (FOLDER + f"-{number}" * (number > 1) for number in count(1))
+    folder = next(filter(_is_free, map(Path, names))) if out is None else Path(out)
+    if not _is_free(folder):
+        raise FlankError(f"{folder}: holds files that the demo did not write; choose a new folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    for old in folder.iterdir():
+        shutil.rmtree(old) if old.is_dir() else old.unlink()
+    try:
+        return _run(folder, progress)
+    finally:
+        ours = {name: mark for name, mark in _contents(folder).items() if _is_ours(name)}
+        (folder / MANIFEST).write_text(json.dumps(ours), encoding="utf-8")
+
+
+def _run(folder: Path, progress: Progress) -> Demo:
+    campaign = simulate(folder / DRILLS, progress=partial(progress, "Simulating holes"))
+    *seen, unseen = campaign.tools
+    model = train(campaign.only(seen), progress=progress)
+    model.save(folder / MODEL)
+    events = tuple(replay(model, campaign.only([unseen])))
+    evaluation = evaluate(campaign, progress=progress)
+    write_evaluation_report(folder / REPORT, evaluation, campaign, progress=progress)
+    return Demo(campaign, model, folder / MODEL, unseen, events, folder / REPORT)
+
+
+def _is_ours(name: str) -> bool:
+    return Path(name).parts[0] in (DRILLS, MODEL, REPORT)
+
+
+def _is_free(folder: Path) -> bool:
+    if not folder.is_dir():
+        return not folder.exists() and not folder.is_symlink()
+    try:
+        written = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
+        return _contents(folder).items() <= dict(written).items()
+    except (OSError, ValueError, TypeError):
+        return not any(folder.iterdir())
+
+
+def _contents(folder: Path) -> dict[str, str]:
+    """A checksum for each file, and an empty one for anything else."""
+    return {
+        path.relative_to(folder).as_posix(): (
+            hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""
+        )
+        for path in folder.rglob("*")
+        if path != folder / MANIFEST
+    }

@@ -1,0 +1,139 @@
+"""The report's pictures, each an SVG in a data URL. Users' text in them is never read as TeX."""
+
+from __future__ import annotations
+
+import base64
+import io
+import warnings
+from collections.abc import Callable, Sequence
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from flank.network import Array
+from flank.report.evidence import Sketch
+from flank.report.lives import Life
+from flank.signals import Setup
+from flank.wording import printable
+
+INK, GREY, BLUE, RED, AMBER = "#1c2733", "#8593a1", "#1f66b0", "#c22f2f", "#c47a00"
+PAGE_INCHES = 11.4
+MOST_DOTS = 80
+STYLE = {
+    "font.size": 9.5,
+    "text.parse_math": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "flank",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.labelcolor": "#526170",
+    "xtick.color": "#526170",
+    "ytick.color": "#526170",
+    "axes.formatter.useoffset": False,
+}
+
+Drawing = Callable[[Axes], None]
+
+
+def picture(draw: Drawing, across: int) -> str:
+    """`across` is how many such pictures share the page's width."""
+    width, height = PAGE_INCHES / across, 2.2 if across > 2 else 3.0
+    svg = io.BytesIO()
+    with mpl.rc_context(), warnings.catch_warnings():
+        mpl.rcdefaults()  # a user's matplotlibrc could ask for TeX
+        mpl.rcParams.update(STYLE)  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph")  # the browser's fonts draw the text
+        figure = Figure(figsize=(width, height), layout="constrained")
+        axes = figure.add_subplot()
+        axes.locator_params(nbins=5)
+        draw(axes)
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+
+
+def wear(life: Life, target: str, limit: float | None, top: float, axes: Axes) -> None:
+    rows = [(cut.cut, cut.estimate, cut.low, cut.high) for cut in life.cuts]
+    at, estimate, low, high = np.array(rows, float).reshape(-1, 4).T
+    axes.fill_between(at, low, high, color=BLUE, alpha=0.16, linewidth=0)
+    axes.plot(at, estimate, color=BLUE, marker="." if len(at) <= MOST_DOTS else "", markersize=4)
+    axes.plot(*_points(life.measured), "o", color=INK, markersize=3.5, zorder=3)
+    if limit:
+        axes.axhline(limit, color=RED, linestyle="--", linewidth=1)
+    axes.set(ylim=(0, top), ylabel="flank wear, mm" if target == "wear_mm" else "life used")
+    if target == "life_used":
+        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    _mark_cuts(life, axes)
+
+
+def states(life: Life, names: Sequence[str], axes: Axes) -> None:
+    judged = [(cut.cut, cut.probabilities) for cut in life.cuts if cut.probabilities]
+    for level in range(len(names)):
+        at, likelihood = _points([(cut or 0, chances[level]) for cut, chances in judged])
+        axes.vlines(at, level - 0.4 * likelihood, level + 0.4 * likelihood, BLUE, lw=5, alpha=0.5)
+        axes.text(
+            0.01,
+            level + 0.52,
+            _label(names[level]),
+            transform=axes.get_yaxis_transform(),
+            va="center",
+            color=INK,
+            fontsize=8,
+        )
+        axes.axhline(level, color=GREY, linewidth=0.4, zorder=0)
+    axes.plot(*_points(life.measured), "o", color=INK, markersize=3.5, zorder=3)
+    axes.set(ylim=(-0.55, len(names) - 0.3), yticks=[], ylabel="wear state")
+    _mark_cuts(life, axes)
+
+
+def signal(sketch: Sketch, setup: Setup, axes: Axes) -> None:
+    axes.axvspan(sketch.cut.start, sketch.cut.end, color=BLUE, alpha=0.12, linewidth=0)
+    axes.plot(sketch.at.repeat(2), sketch.extremes.T.ravel(), color=INK, linewidth=0.7)
+    if setup.trigger and setup.trigger.channel == setup.channels[sketch.channel].name:
+        axes.axhline(setup.trigger.threshold, color=AMBER, linestyle="--", linewidth=1)
+    if sketch.alarm:
+        axes.axvline(sketch.alarm.sample, color=RED, linewidth=1.2, zorder=1)
+    axes.locator_params(axis="x", nbins=4)
+    axes.set(xlabel="sample", ylabel=_channel(setup, sketch.channel))
+
+
+def reconstruction(
+    shapes: Array, rebuilt: Array, setup: Setup, channel: int, spectrum: bool, axes: Axes
+) -> None:
+    points = shapes.shape[1]
+    at = (np.arange(points) + 0.5) * 100 / points
+    if spectrum:  # without the constant term, which would dwarf the rest
+        at = np.arange(1, points) * setup.sample_rate_hz / 2 / points
+        shapes, rebuilt = shapes[:, 1:], rebuilt[:, 1:]
+    for shape, copy, colour in zip(shapes, rebuilt, (BLUE, AMBER), strict=False):
+        axes.plot(at, shape, color=colour, alpha=0.35, linewidth=1.5 if spectrum else 3.5)
+        axes.plot(at, copy, color=colour, linestyle="--", linewidth=1)
+    axes.set(xlabel="Hz" if spectrum else "% of the cut", ylabel=_channel(setup, channel))
+
+
+def _mark_cuts(life: Life, axes: Axes) -> None:
+    if life.change_at:
+        axes.axvline(life.change_at, color=AMBER, linewidth=1.3, zorder=1)
+    alarmed = sorted({cut for cut, _ in life.alarms if cut})
+    along_x = axes.get_xaxis_transform()
+    for cuts, height, marker, colour in (alarmed, 0.97, "v", RED), (life.blank, 0.03, "x", GREY):
+        axes.plot(cuts, [height] * len(cuts), marker, color=colour, transform=along_x)
+    room = 0.5 + 0.02 * (life.last - life.first)
+    axes.set(xlim=(life.first - room, life.last + room), xlabel="cut")
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+
+
+def _points(pairs: Sequence[tuple[int, float]]) -> Array:
+    return np.array(pairs, float).reshape(-1, 2).T
+
+
+def _channel(setup: Setup, index: int) -> str:
+    channel = setup.channels[index]
+    return _label(channel.name + f", {channel.unit}" * bool(channel.unit))
+
+
+def _label(text: str) -> str:
+    return printable(text if len(text) <= 30 else text[:29] + "…")

@@ -1,0 +1,70 @@
+"""The report of an evaluation."""
+
+from __future__ import annotations
+
+from flank.campaign import Campaign
+from flank.clips import Clipper
+from flank.evaluation import Evaluation
+from flank.events import AlarmEvent
+from flank.model import Model, load
+from flank.monitor import Monitor
+from flank.replaying import cue, play
+from flank.report.evidence import Evidence
+from flank.report.page import Findings, write_page
+from flank.report.summary import summarise
+from flank.storage import PathLike
+from flank.training import train
+from flank.training.validation import Progress, silent
+
+LEFT_OUT = (
+    "Each tool was replayed through the runtime with a model trained on the other tools alone. "
+    "The reconstructions, the correlations and the model described at the end are those of the "
+    "model trained on all of them."
+)
+GIVEN = "Each tool was replayed through the runtime with the model described at the end."
+
+
+def write_evaluation_report(
+    path: PathLike,
+    evaluation: Evaluation,
+    campaign: Campaign,
+    model: Model | PathLike | None = None,
+    progress: Progress | None = None,
+) -> None:
+    """`model` is the one that was scored. Without it, one is trained on the whole campaign."""
+    progress = progress or silent
+    if model is None:
+        model = train(campaign, evaluation.preset or "default", evaluation.seed or 0, progress)
+    model = model if isinstance(model, Model) else load(model)
+    verdict, _, detail = evaluation.verdict.partition(": ")
+    findings = Findings(
+        title="Tool-wear evaluation",
+        subject=campaign.folder.resolve().name,
+        verdict=verdict,
+        detail=detail,
+        tone="plain",
+        summary=summarise(evaluation),
+        method=LEFT_OUT if evaluation.preset else GIVEN,
+        limit=evaluation.limit,
+        simulated=evaluation.simulated or bool(model.notes.get("simulated")),
+        cautions=evaluation.warnings,
+        facts=[("Campaign", str(campaign.folder))],
+        left_out=evaluation.left_out,
+    )
+    write_page(path, findings, _evidence(evaluation, campaign, model, progress))
+
+
+def _evidence(
+    evaluation: Evaluation, campaign: Campaign, model: Model, progress: Progress
+) -> Evidence:
+    events = (event for run in evaluation.tools for event in run.events)
+    evidence = Evidence(model, (event for event in events if isinstance(event, AlarmEvent)))
+    monitor = Monitor(model, max_tools=len(campaign.tools), trace=True)
+    clipper = Clipper(monitor, evidence.keep)
+    for done, (recording, blocks) in enumerate(cue(monitor, campaign), 1):
+        for event in play(monitor, clipper.tap(blocks), recording.file):
+            clipper.notice(event)
+            evidence.notice(event)
+        clipper.finish()
+        progress("Drawing the report", done, len(campaign.recordings))
+    return evidence

@@ -1,0 +1,152 @@
+"""The report of a monitoring run."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from flank import wording
+from flank.campaign import Campaign
+from flank.cuts import Cut
+from flank.events import Status
+from flank.model import Model
+from flank.report.evidence import Evidence
+from flank.report.lives import Life, by_tool
+from flank.report.page import Findings, write_page
+from flank.report.summary import NOTHING, KeyFigure, Summary, Table
+from flank.storage import PathLike
+from flank.training.targets import measurements
+from flank.wording import counted
+
+MOST_NAMED = 8
+
+
+def write_monitoring_report(
+    path: PathLike,
+    evidence: Evidence,
+    tools: Mapping[str, Status],
+    source: Campaign | Sequence[str],
+    *,
+    limit: float | None = None,
+    sensitivity: float | None = None,
+    stopped_early: bool = False,
+) -> None:
+    """`tools` has each tool's last status, and `source` is a campaign or the files as typed."""
+    model, events = evidence.model, by_tool(evidence.events)
+    lives = tuple(Life(name, events.get(name, ())) for name in tools)
+    cautions = ["The run was stopped before its recordings ended."] * stopped_early
+    simulated = bool(model.notes.get("simulated"))
+    if isinstance(source, Campaign):
+        lives = tuple(Life(t.name, t.events, _measured(t, source, model)) for t in lives)
+        subject, place = source.folder.resolve().name, str(source.folder)
+        simulated |= source.simulated
+    else:
+        subject, place = ", ".join(tools), "standard input" if source == ("-",) else _some(source)
+    if seen := [tool for tool in tools if tool in model.notes.get("tools", ())]:
+        cautions.append(
+            f"The model was trained on tools named {_some(seen)}. If these are the same tools, "
+            "their curves flatter it; `flank evaluate` is the fair test."
+        )
+    facts = [("Source", place), ("Alarm sensitivity", f"{sensitivity or 1:g}")]
+    facts += [("Limit in this run", wording.amount(limit, model.target))] if limit else []
+    verdict, detail, tone = _verdict(lives, tools, model)
+    findings = Findings(
+        title="Tool monitoring",
+        subject=subject,
+        verdict=verdict,
+        detail=detail,
+        tone=tone,
+        summary=Summary(tuple(_figures(lives, model)), (), (), _table(lives, tools, model), lives),
+        method="These are the runtime's own events, with the model described at the end.",
+        limit=limit or model.calibration.limit,
+        simulated=simulated,
+        cautions=cautions + model.notes.get("warnings", []),
+        facts=facts,
+    )
+    write_page(path, findings, evidence)
+
+
+def _measured(life: Life, campaign: Campaign, model: Model) -> list[tuple[int, float]]:
+    recordings = {r.file: r for r in campaign.recordings if r.tool == life.name}
+    last = {event.file: event for event in life.counted}
+    cuts = [
+        Cut(recordings[event.file or ""], event.cut or 0, event is last[event.file])
+        for event in life.counted
+    ]
+    if model.target not in ("wear_mm", "life_used"):
+        return []
+    truths = measurements(cuts, "wear_mm" if model.target == "wear_mm" else "life_used")
+    truth = zip(cuts, truths, strict=True)
+    return [(cut.number, float(value)) for cut, value in truth if not math.isnan(value)]
+
+
+def _some(names: Sequence[str]) -> str:
+    more = len(names) - MOST_NAMED
+    return ", ".join(names[:MOST_NAMED]) + f" and {more:,} more" * (more > 0)
+
+
+def _verdict(
+    lives: Sequence[Life], tools: Mapping[str, Status], model: Model
+) -> tuple[str, str, str]:
+    """The gravest thing first. It says carry on only if every tool is known to be fit."""
+
+    def advised(advice: str) -> list[str]:
+        return [name for name, status in tools.items() if status.advice == advice]
+
+    groups = {
+        "Change": advised("change"),
+        "Alarm: inspect": [life.name for life in lives if life.alarms],
+        "Soon change": advised("change_soon"),
+        "No advice for": advised("unknown") if model.target else [],
+    }
+    found = [(words, names) for words, names in groups.items() if names]
+    if len(tools) == 1 and model.target:
+        [status] = tools.values()
+        estimate = wording.estimate(status, model.target)
+        detail = f"After cut {status.cuts}: {estimate}. Advice: {wording.advice(status)}."
+    else:
+        detail = " ".join(f"{words} {_some(names)}." for words, names in found)
+    if found:
+        words, names = found[0]
+        whom = names[0] if len(names) == 1 else f"{len(names)} of {len(tools)} tools"
+        return f"{words} {whom}", detail, "stop" if found[0][0] in list(groups)[:2] else "caution"
+    if not any(life.counted for life in lives):
+        return "No cut was seen", detail, "caution"
+    if not model.target:
+        return (
+            "No alarm",
+            "This model guards the cut, and does not know how worn a tool is.",
+            "plain",
+        )
+    return f"{_some(list(tools)) if len(tools) == 1 else 'Every tool'} can go on", detail, "good"
+
+
+def _figures(lives: Sequence[Life], model: Model) -> Iterator[KeyFigure]:
+    if validation := model.notes.get("validation"):
+        where = f"in training, on {counted(validation['tools'], 'tool')} left out of the fit"
+        if "accuracy" in validation:
+            yield KeyFigure("Right on unseen tools", wording.percent(validation["accuracy"]), where)
+        else:
+            error = wording.error(validation["rmse"], model.target)
+            yield KeyFigure("Error on unseen tools", error, f"RMSE {where}")
+    elif model.target:
+        yield KeyFigure("Error on unseen tools", "unknown", "too few tools were trained on")
+    cuts = sum(len(life.counted) for life in lives)
+    yield KeyFigure("Cuts", f"{cuts:,}", f"of {counted(len(lives), 'tool')}")
+    if model.target:
+        late = sum(life.last - life.change_at for life in lives if life.change_at)
+        yield KeyFigure("Cuts against advice", f"{late:,}", "made after the advice to change")
+    kinds = Counter(wording.ALARMS[alarm.kind] for life in lives for _, alarm in life.alarms)
+    listed = ", ".join(f"{kind} {count:,}" for kind, count in kinds.most_common())
+    yield KeyFigure("Alarms", f"{kinds.total():,}", listed or "of any kind")
+
+
+def _table(lives: Sequence[Life], tools: Mapping[str, Status], model: Model) -> Table:
+    rows = [("Tool", "Cuts", "Alarms", "Last estimate", "Advice", "Change advised after")]
+    for life in lives:
+        status = tools[life.name]
+        counts = life.name, str(status.cuts), str(len(life.alarms) or NOTHING)
+        wear = wording.estimate(status, model.target), wording.advice(status)
+        rows.append((*counts, *wear, str(life.change_at or NOTHING)))
+    return tuple(row if model.target else row[:3] for row in rows)

@@ -1,0 +1,31 @@
+"""What can be asked of a monitoring run."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from flank.storage import PathLike
+
+ContextValue = float | str
+
+
+@dataclass(frozen=True)
+class Options:
+    """The options of `flank monitor`, under the same names."""
+
+    tool: str | None = None
+    new: bool = False
+    cuts_done: int | None = None
+    context: Mapping[str, ContextValue | Sequence[float]] = field(default_factory=dict)
+    limit: float | None = None
+    warning: int | None = None
+    sensitivity: float | None = None
+    raw: bool = False
+    state: PathLike | None = None
+    record: PathLike | None = None
+    report: PathLike | None = None
+
+    @property
+    def declares_tool(self) -> bool:
+        return self.new or self.cuts_done is not None

@@ -1,0 +1,93 @@
+"""Words and figures that the terminal and the report share."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from flank.events import CutEvent, Status
+
+SIMULATED = "Simulated data: it shows how flank works, and proves nothing about real tools."
+SIMULATED_MODEL = "The model was trained on simulated data. Do not use it on a real machine."
+
+ALARMS = {
+    "breakage": "breakage",
+    "overload": "overload",
+    "missing_tool": "missing tool",
+    "sensor_fault": "sensor fault",
+}
+REASONS = {
+    "no_tool": "the tool was never declared",
+    "too_many_tools": "there is no room to remember this tool",
+    "no_cut_yet": "no cut has been seen",
+    "no_network": "the model only guards",
+    "no_limit": "no wear limit is set",
+    "not_validated": "the model is not validated",
+    "no_context": "the context is not known",
+    "outside_training": "unlike any cut in training",
+    "sensor_fault": "a sensor fault",
+    "gap": "samples were lost",
+    "interrupted": "the samples ended in mid-cut",
+    "short_cut": "the load ended early",
+    "alarm": "an alarm in this cut",
+    "count_uncertain": "cuts may have gone unseen",
+    "doubtful_state": "the last state can't be ruled out",
+    "not_recorded": "its last cut was not seen",
+}
+TARGETS = {
+    "wear_mm": "flank wear",
+    "life_used": "share of life used",
+    "state": "wear state",
+    None: "alarms only",
+}
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def percent(share: float | None) -> str:
+    return "unknown" if share is None else f"{share:.0%}"
+
+
+def amount(value: float | None, target: str | None) -> str:
+    """An estimate or a limit, with its unit."""
+    if value is None:
+        return "unknown"
+    return f"{value:.3f} mm" if target == "wear_mm" else f"{value:.0%} of life"
+
+
+def error(value: float | None, target: str | None) -> str:
+    """An RMSE, which needs a digit more than an estimate."""
+    if value is None:
+        return "unknown"
+    if target == "wear_mm":
+        return f"{value:.{4 if value < 0.02 else 3}f} mm"
+    return f"{value:.1%} of life"
+
+
+def estimate(wear: CutEvent | Status, target: str | None) -> str:
+    """Such as `0.104 mm (0.091 to 0.118)`, or a state and its probability."""
+    if wear.state is not None and wear.probabilities:
+        return f"{wear.state} ({max(wear.probabilities):.0%} likely)"
+    if wear.estimate is None:
+        return "no estimate"
+    text = amount(wear.estimate, target)
+    if wear.low is None or wear.high is None:
+        return text
+    form = ".3f" if target == "wear_mm" else ".0%"
+    return f"{text} ({wear.low:{form}} to {wear.high:{form}})"
+
+
+def advice(wear: CutEvent | Status) -> str:
+    text = wear.advice.replace("_", " ")
+    if wear.advice == "unknown" and wear.reason:
+        return f"{text}: {REASONS.get(wear.reason, wear.reason)}"
+    if wear.remaining_cuts:
+        return f"{text}, about {counted(wear.remaining_cuts, 'cut')} left"
+    return text
+
+
+def printable(text: str) -> str:
+    """Users' text with control characters spelt out, so that it can't drive a terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
