@@ -198,6 +198,14 @@ def test_a_title_states_the_rate(saved, title):
     assert describe(saved(f"{title}\nFz,Tz\n{rows(signals(9))}")).sample_rate_hz == 2500
 
 
+@pytest.mark.parametrize("end", ["\r\n", "\r", "\n\n"])
+def test_lines_are_counted_whatever_ends_them(saved, monkeypatch, end):
+    monkeypatch.setattr(text, "CHUNK_BYTES", 9001)
+    content = f"Fz,Tz\n{rows(signals(9000))}1,x\n".replace("\n", end)
+    with pytest.raises(FlankError, match=f"line {len(content.strip().splitlines())},"):
+        read(saved(content), SETUP)
+
+
 def test_nan_and_infinity_pass_through(saved):
     for count in (1, 500):
         samples = read(saved("Fz,Tz\n" + "NaN,-Inf\n1e300,2\n" * count), SETUP)

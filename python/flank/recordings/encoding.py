@@ -21,7 +21,7 @@ def decode(data: bytes) -> str:
 
 
 def lines_of(data: bytes) -> list[str]:
-    return decode(b"\n".join(data.splitlines())).split("\n")
+    return decode(b"\n".join(data.splitlines())).split("\n") if data else []
 
 
 def read_text(path: Path, most_bytes: int) -> str:

@@ -23,23 +23,32 @@ FEW_BYTES = 1024  # as a live pipe gives them: not worth a call to Arrow
 @dataclass(frozen=True)
 class Rows:
     block: Block
+    lines: int
     footnote: str | None = None  # what is wrong with the last lines, unless the samples end there
     stated_samples: int = 0  # by the headings of further LabVIEW segments
 
 
 class RowParser:
-    """Parses chunks of whole lines. Several threads may share one."""
+    """Parses chunks of whole lines. Several threads may call `regular`."""
 
     def __init__(self, layout: Layout, indices: Sequence[int], live: bool) -> None:
         self._layout, self._indices, self._live = layout, indices, live
         self._mark = layout.mark
         self._least_cells = 1 + max(i for i, c in enumerate(layout.columns) if c.numeric or not i)
 
-    def parse(self, chunk: bytes, first_line: int, lines: int) -> Rows:
-        block = self._regular(chunk, lines) if len(chunk) > FEW_BYTES else None
-        return self._one_by_one(chunk, first_line) if block is None else Rows(block)
+    def regular(self, chunk: bytes) -> Rows | None:
+        """The chunk at speed, or None if anything in it needs a closer look."""
+        if len(chunk) <= FEW_BYTES:
+            return None
+        block = self._through_arrow(chunk, empty_lines=False)
+        if b'"' in chunk:  # a quote left open takes in the rows below it
+            whole = block and len(block[0]) == len(chunk.splitlines())
+            block = block if whole else None
+        elif block is None and (block := self._through_arrow(chunk, empty_lines=True)):
+            return Rows(block, len(chunk.splitlines()))
+        return Rows(block, len(block[0])) if block else None
 
-    def _regular(self, chunk: bytes, lines: int) -> Block | None:
+    def _through_arrow(self, chunk: bytes, empty_lines: bool) -> Block | None:
         import pyarrow as pa
         from pyarrow import csv
 
@@ -56,12 +65,14 @@ class RowParser:
         # Cells past the last name must be empty, which Arrow checks by reading them as nulls.
         types = dict.fromkeys(names[titled:], pa.null())
         types |= {names[index]: pa.float64() for index in self._indices}
-        quoted = b'"' in chunk
+        quote = b'"' in chunk and '"'
         try:
             table = csv.read_csv(
                 pa.py_buffer(chunk),
                 csv.ReadOptions(column_names=names, use_threads=False, block_size=len(chunk) + 1),
-                csv.ParseOptions(delimiter=delimiter, quote_char=quoted and '"'),
+                csv.ParseOptions(
+                    delimiter=delimiter, quote_char=quote, ignore_empty_lines=empty_lines
+                ),
                 csv.ConvertOptions(
                     column_types=types,
                     include_columns=list(types),
@@ -72,14 +83,15 @@ class RowParser:
         except pa.ArrowInvalid:
             return None
         columns = [table[names[index]] for index in self._indices]
-        if any(column.null_count for column in columns) or (quoted and len(table) != lines):
-            return None  # an empty cell, or an open quote that took in the rows below it
+        if any(column.null_count for column in columns):
+            return None
         return [
             np.from_dlpack(column.combine_chunks() if column.num_chunks > 1 else column.chunk(0))
             for column in columns
         ]
 
-    def _one_by_one(self, chunk: bytes, first_line: int) -> Rows:
+    def one_by_one(self, chunk: bytes, first_line: int) -> Rows:
+        """The chunk with every allowance, or an error that names the line."""
         layout, values, footnote, stated = self._layout, [], None, 0
         lines = lines_of(chunk)
         if self._mark is None:
@@ -109,7 +121,9 @@ class RowParser:
                 raise FlankError(footnote)
             else:
                 values.append(self._row(cells, number))
-        return Rows(list(np.array(values).reshape(-1, len(self._indices)).T), footnote, stated)
+        return Rows(
+            list(np.array(values).reshape(-1, len(self._indices)).T), len(lines), footnote, stated
+        )
 
     def _is_not_samples(self, text: str, cells: list[str]) -> bool:
         layout = self._layout

@@ -5,11 +5,11 @@ from __future__ import annotations
 import codecs
 import os
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
-from itertools import chain, islice, starmap
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -35,8 +35,6 @@ CHUNK_BYTES = 2**20
 HEAD_BYTES = 2**16  # titles, header and first rows must fit
 MAX_LINE_BYTES = 2**15
 MAX_THREADS = 4
-
-Chunk = tuple[bytes, int, int]  # whole lines, the first one's number, and how many
 
 
 @contextmanager
@@ -65,9 +63,8 @@ def text_source(pieces: Iterator[bytes], wanted: Sequence[str], live: bool) -> S
 
     above = start.splitlines(keepends=True)[: layout.first_row]
     body = head[sum(map(len, above)) :].removeprefix(codecs.BOM_UTF8)
-    numbered = _numbered(chain([body], chunks), layout.first_row + 1)
     leading = None if layout.named else _first_column(lines, layout)
-    return Source(layout.columns, partial(_blocks, numbered, layout, live), leading)
+    return Source(layout.columns, partial(_blocks, chain([body], chunks), layout, live), leading)
 
 
 def _is_settled(layout: Layout, lines: list[str], wanted: Sequence[str]) -> bool:
@@ -116,19 +113,15 @@ def _whole_lines(pieces: Iterator[bytes]) -> Iterator[bytes]:
         yield rest
 
 
-def _numbered(chunks: Iterator[bytes], line: int) -> Iterator[Chunk]:
-    for chunk in chunks:
-        lines = int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == 10)) or chunk.count(b"\r")
-        yield chunk, line, lines
-        line += lines
-
-
 def _blocks(
-    chunks: Iterator[Chunk], layout: Layout, live: bool, indices: Sequence[int]
+    chunks: Iterator[bytes], layout: Layout, live: bool, indices: Sequence[int]
 ) -> Iterator[Block]:
     parser = RowParser(layout, indices, live)
     samples, stated, footnote = 0, layout.stated_samples, None
-    for rows in starmap(parser.parse, chunks) if live else _in_parallel(parser, chunks):
+    line = layout.first_row + 1
+    for chunk, regular in _tried(parser.regular, chunks, ahead=not live):
+        rows = regular or parser.one_by_one(chunk, line)
+        line += rows.lines
         if count := len(rows.block[0]):
             if footnote:
                 raise FlankError(footnote)
@@ -140,17 +133,19 @@ def _blocks(
         raise FlankError(f"is cut short: it holds {samples} of the {stated} samples it states")
 
 
-def _in_parallel(parser: RowParser, chunks: Iterator[Chunk]) -> Iterator[Rows]:
-    """Parse a few chunks ahead of the consumer, in order."""
-    first = list(islice(chunks, 2))
+def _tried(
+    parse: Callable[[bytes], Rows | None], chunks: Iterator[bytes], ahead: bool
+) -> Iterator[tuple[bytes, Rows | None]]:
+    """Each chunk with its result. Threads work a few chunks ahead in a file of more than one."""
+    first = list(islice(chunks, 2 * ahead))
     if len(first) < 2:
-        yield from starmap(parser.parse, first)
+        yield from ((chunk, parse(chunk)) for chunk in chain(first, chunks))
         return
     threads = min(os.cpu_count() or 1, MAX_THREADS)
-    pending: deque[Future[Rows]] = deque()
+    pending: deque[Future[tuple[bytes, Rows | None]]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for chunk in chain(first, chunks):
-            pending.append(pool.submit(parser.parse, *chunk))
+            pending.append(pool.submit(lambda chunk: (chunk, parse(chunk)), chunk))
             if len(pending) > 2 * threads:
                 yield pending.popleft().result()
         while pending:
