@@ -2,6 +2,26 @@
 
 from flank.evaluation.baselines import BASELINES
 from flank.evaluation.evaluator import evaluate
-from flank.evaluation.result import AdviceScore, Evaluation, Policy, ScoredCut, ToolRun
+from flank.evaluation.result import (
+    AdviceScore,
+    Evaluation,
+    Policy,
+    ScoredCut,
+    ScoredState,
+    StateEvaluation,
+    ToolRun,
+)
+from flank.evaluation.states import STATE_BASELINES
 
-__all__ = ["BASELINES", "AdviceScore", "Evaluation", "Policy", "ScoredCut", "ToolRun", "evaluate"]
+__all__ = [
+    "BASELINES",
+    "STATE_BASELINES",
+    "AdviceScore",
+    "Evaluation",
+    "Policy",
+    "ScoredCut",
+    "ScoredState",
+    "StateEvaluation",
+    "ToolRun",
+    "evaluate",
+]

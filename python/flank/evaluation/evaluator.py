@@ -3,48 +3,38 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from joblib import Parallel, delayed
 
-from flank.campaign import Campaign, Recording
+from flank.campaign import Campaign
 from flank.cuts import Cut, gather, remembering
 from flank.cuts.gathering import Reader
 from flank.errors import FlankError
 from flank.evaluation import baselines, scores
-from flank.evaluation.result import Evaluation, ScoredCut, ToolRun
-from flank.events import CutEvent, Event
+from flank.evaluation.result import Evaluation, ScoredCut, StateEvaluation
+from flank.evaluation.runs import Replayed, cautions, event_of, replay_tool, tool_run
+from flank.evaluation.states import evaluate_states
 from flank.model import Model, load
-from flank.monitor import Monitor
 from flank.network import Array
-from flank.replaying import replay_recordings
 from flank.storage import PathLike
 from flank.training.examples import Examples, Target
-from flank.training.presets import Preset, load_preset
+from flank.training.presets import Preset, StatePreset, load_preset
 from flank.training.regression import Counter
-from flank.training.targets import by_tool, examples_of, interpolate, measurements, target_of
+from flank.training.targets import by_tool, examples_of, measurements, target_of
 from flank.training.trainer import as_campaign, check_seed, front_end_of, limit_of, train
 from flank.training.validation import MIN_TOOLS, Progress, bounded, rmse, silent
 
 
-@dataclass(frozen=True)
-class _Replayed:
-    """One tool's events, and the baselines' estimates for its sound cuts."""
-
-    events: dict[Recording, list[Event]]
-    baselines: dict[str, Array]
-
-
 def evaluate(
     campaign: Campaign | PathLike,
-    preset: str | Preset = "default",
+    preset: str | Preset | StatePreset = "default",
     seed: int = 0,
     model: Model | PathLike | None = None,
     progress: Progress | None = None,
     *,
     jobs: int = -1,
-) -> Evaluation:
+) -> Evaluation | StateEvaluation:
     """Train without each tool in turn and replay that tool, or replay all through `model`.
 
     `jobs` is the number of processes, -1 for one a core. It does not change the result.
@@ -54,6 +44,12 @@ def evaluate(
     campaign = as_campaign(campaign)
     if model is not None and not isinstance(model, Model):
         model = load(model)
+    if model and model.target == "state":
+        return evaluate_states(campaign, model, seed, progress, jobs)
+    if isinstance(preset, StatePreset):
+        if model:
+            raise FlankError(f"the preset {preset.name} is for training; give it or a model")
+        return evaluate_states(campaign, preset, seed, progress, jobs)
     target = _target(campaign, model)
 
     # This pass over all tools decides only which cuts are sound, and feeds the baselines.
@@ -63,7 +59,7 @@ def evaluate(
     _check_tools(campaign, examples, needed=1 if model else 2)
 
     tools = range(len(campaign.tools))
-    replays: Iterable[_Replayed]
+    replays: Iterable[Replayed]
     if model:
         replays = (_replay_given(model, campaign, tool, examples, read) for tool in tools)
     else:
@@ -79,7 +75,8 @@ def evaluate(
         rows = np.flatnonzero(examples.tools == tool)
         scored = _score([sound[row] for row in rows], examples[rows], replayed)
         cuts += scored
-        runs.append(_run(own, replayed, scored, target, limit))
+        own_error = _rmse(scored) if scored else None
+        runs.append(tool_run(own, replayed, measurements(own, target), limit, own_error))
         rivals.append(replayed.baselines)
         progress("Scoring tools", tool + 1, len(tools))
 
@@ -132,19 +129,9 @@ def _check_tools(campaign: Campaign, examples: Examples, needed: int) -> None:
         )
 
 
-def _replay(
-    model: Model, campaign: Campaign, tool: int, read: Reader
-) -> dict[Recording, list[Event]]:
-    monitor = Monitor(model)
-    if model.target == "wear_mm" and campaign.wear_limit_mm:
-        monitor.set_limit(campaign.wear_limit_mm)
-    played = replay_recordings(monitor, campaign.only([campaign.tools[tool]]), read)
-    return {recording: list(events) for recording, events in played}
-
-
 def _replay_left_out(
     campaign: Campaign, tool: int, examples: Examples, preset: Preset, seed: int, read: Reader
-) -> _Replayed:
+) -> Replayed:
     others = [name for at, name in enumerate(campaign.tools) if at != tool]
     model = train(campaign.only(others), preset, seed, read=read)
     seen, unseen = examples[examples.tools != tool], examples[examples.tools == tool]
@@ -153,32 +140,25 @@ def _replay_left_out(
         estimates = baselines.without_sensors(seen, unseen)
         if model.network and baselines.has_scikit_learn():
             estimates |= baselines.on_features(model.network.encoders, seen, unseen, seed)
-    return _Replayed(_replay(model, campaign, tool, read), estimates)
+    return Replayed(replay_tool(model, campaign, tool, read), estimates)
 
 
 def _replay_given(
     model: Model, campaign: Campaign, tool: int, examples: Examples, read: Reader
-) -> _Replayed:
+) -> Replayed:
     """The counter is that of the model's training tools; failing that, it has hindsight."""
     noted = model.notes.get("counter")
     counter = Counter(**noted) if noted else Counter.fit(examples)
     estimates = {"counter": counter.estimates(examples[examples.tools == tool])}
-    return _Replayed(_replay(model, campaign, tool, read), estimates)
+    return Replayed(replay_tool(model, campaign, tool, read), estimates)
 
 
-def _event_of(cut: Cut, events: Iterable[Event]) -> CutEvent | None:
-    """The event whose window holds the middle of this cut."""
-    assert cut.start is not None and cut.end is not None
-    middle = (cut.start + cut.end) // 2
-    return next((e for e in events if isinstance(e, CutEvent) and e.start <= middle < e.end), None)
-
-
-def _score(cuts: Sequence[Cut], examples: Examples, replayed: _Replayed) -> list[ScoredCut]:
+def _score(cuts: Sequence[Cut], examples: Examples, replayed: Replayed) -> list[ScoredCut]:
     scored = []
     for row in np.flatnonzero(~np.isnan(examples.measured)).tolist():
         cut = cuts[row]
         place = cut.tool, cut.recording.file, cut.number, float(examples.measured[row])
-        event = _event_of(cut, replayed.events[cut.recording])
+        event = event_of(cut, replayed.events[cut.recording])
         if event and event.estimate is not None:
             scored.append(ScoredCut(*place, event.estimate, event.low, event.high, False))
         else:
@@ -189,30 +169,6 @@ def _score(cuts: Sequence[Cut], examples: Examples, replayed: _Replayed) -> list
 
 def _rmse(cuts: Sequence[ScoredCut]) -> float:
     return rmse(*np.array([(cut.estimate, cut.measured) for cut in cuts]).T)
-
-
-def _run(
-    cuts: Sequence[Cut],
-    replayed: _Replayed,
-    scored: Sequence[ScoredCut],
-    target: Target,
-    limit: float | None,
-) -> ToolRun:
-    events = tuple(event for own in replayed.events.values() for event in own)
-    measured = measurements(cuts, target)
-    every_cut = np.arange(1.0, cuts[-1].number + 1)  # unrecorded ones too
-    readings = np.full(len(every_cut), np.nan)
-    readings[[cut.number - 1 for cut in cuts]] = measured
-    worn_out = every_cut[interpolate(every_cut, readings) >= (limit or np.inf)]
-    changes = (e.cut for e in events if isinstance(e, CutEvent) and e.advice == "change")
-    return ToolRun(
-        name=cuts[0].tool,
-        events=events,
-        measured=tuple((int(at) + 1, float(readings[at])) for at in np.flatnonzero(readings >= 0)),
-        rmse=_rmse(scored) if scored else None,
-        life=int(worn_out[0]) if len(worn_out) else None,
-        change_at=next(changes, None),
-    )
 
 
 def _baseline_errors(tools: Sequence[dict[str, Array]], examples: Examples) -> dict[str, float]:
@@ -229,21 +185,9 @@ def _baseline_errors(tools: Sequence[dict[str, Array]], examples: Examples) -> d
 def _warnings(
     campaign: Campaign, examples: Examples, cuts: Sequence[ScoredCut], model: Model | None
 ) -> Iterable[str]:
-    if campaign.simulated:
-        yield "The data is simulated: these figures show that flank runs, not how accurate it is."
-    if missed := sum(cut.by_counter for cut in cuts):
-        yield f"{missed} of {len(cuts)} points got no estimate, and are scored as the counter's."
-    if model:
-        if seen := [tool for tool in campaign.tools if tool in model.notes.get("tools", ())]:
-            yield (
-                f"The model was trained on tools named {', '.join(seen)}. If these are the same "
-                "tools, the figures flatter it."
-            )
-        return
-    if (more := MIN_TOOLS + 1 - len(examples.measured_tools)) > 0:
+    yield from cautions(campaign, [cut.by_counter for cut in cuts], model)
+    if not model and (more := MIN_TOOLS + 1 - len(examples.measured_tools)) > 0:
         yield (
             f"Intervals need {MIN_TOOLS} measured tools beside the one left out, so they and the "
             f"advice could not be scored. It takes {more} more."
         )
-    if not baselines.has_scikit_learn():
-        yield "Install scikit-learn to compare four more estimators on flank's features."

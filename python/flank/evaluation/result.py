@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from flank.events import Event, to_json
+from flank.events import Advice, Event, to_json
 
 
 @dataclass(frozen=True)
@@ -53,18 +53,10 @@ class AdviceScore:
 
 
 @dataclass(frozen=True)
-class Evaluation:
-    """Errors are pooled over the measured points of all tools. What is not known is None."""
-
+class _Findings:
     target: str
-    rmse: float
-    coverage: float | None  # the share of points inside their interval; having none is a miss
-    worn_coverage: float | None  # the same for the most worn third
-    baselines: dict[str, float]  # the RMSE of each; see flank.evaluation.BASELINES
     verdict: str
     advice: AdviceScore | None
-    limit: float | None
-    cuts: tuple[ScoredCut, ...]
     tools: tuple[ToolRun, ...]
     preset: str | None  # None when a given model was scored
     seed: int | None
@@ -78,3 +70,43 @@ class Evaluation:
         for tool, run in zip(document["tools"], self.tools, strict=True):
             tool["events"] = [to_json(event) for event in run.events]
         return document
+
+
+@dataclass(frozen=True)
+class Evaluation(_Findings):
+    """Errors are pooled over the measured points of all tools. What is not known is None."""
+
+    rmse: float
+    coverage: float | None  # the share of points inside their interval; having none is a miss
+    worn_coverage: float | None  # the same for the most worn third
+    baselines: dict[str, float]  # the RMSE of each; see flank.evaluation.BASELINES
+    limit: float | None
+    cuts: tuple[ScoredCut, ...]
+
+
+@dataclass(frozen=True)
+class ScoredState:
+    """A sound cut whose state is known. If the monitor told none, the counter's stands in."""
+
+    tool: str
+    file: str
+    cut: int
+    measured: str
+    state: str
+    probabilities: tuple[float, ...] | None
+    advice: Advice
+    by_counter: bool
+
+
+@dataclass(frozen=True)
+class StateEvaluation(_Findings):
+    """The same for wear states. In `tools` a state is its index."""
+
+    states: tuple[str, ...]  # least worn first
+    accuracy: float
+    confusion: tuple[tuple[int, ...], ...]  # a row for each measured state, a column for each told
+    baselines: dict[str, float]  # the accuracy of each; see flank.evaluation.STATE_BASELINES
+    worn: int  # points in the last state
+    worn_continued: int  # those of them that were told to continue
+    unworn_continued: int  # other points that were
+    cuts: tuple[ScoredState, ...]

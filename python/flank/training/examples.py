@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from flank.network import Array, FrontEnd
 from flank.signals import Context
 
-Target = Literal["wear_mm", "life_used"]
+Target = Literal["wear_mm", "life_used", "state"]
 Mask = NDArray[np.bool_]
 Indices = NDArray[np.integer]
 
@@ -33,6 +33,7 @@ class Examples:
     context: Array  # cuts x context values; a category is its index
     measured: Array  # NaN where the truth is not known
     labels: Array  # the measurements and what is interpolated between them; NaN elsewhere
+    trigger: int = 0  # the channel that starts a cut; without a trigger, the first
 
     def __len__(self) -> int:
         return len(self.tools)

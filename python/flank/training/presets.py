@@ -25,6 +25,7 @@ class EncoderSettings:
     codes: int
     activation: Activation
     schedule: Schedule
+    trigger_codes: int | None = None  # in the recipe caggiano, the trigger channel's own number
 
 
 @dataclass(frozen=True)
@@ -50,21 +51,50 @@ class Preset:
     interpolation: Literal["linear", "cubic"] = "linear"
 
 
-_TABLES = {"encoder": EncoderSettings, "recurrent": RecurrentSettings, "schedule": Schedule}
+@dataclass(frozen=True)
+class SparseSettings:
+    """A sigmoid autoencoder whose units are pulled towards a mean activation of `sparsity`."""
+
+    units: int
+    l2: float
+    sparsity: float
+    sparsity_weight: float
+    schedule: Schedule
+
+
+@dataclass(frozen=True)
+class StatePreset:
+    """Settings for a model of wear states, which a file asks for with the recipe `nguyen`."""
+
+    name: str
+    description: str
+    recipe: Literal["nguyen"]
+    autoencoders: tuple[SparseSettings, ...]
+    softmax: Schedule
+    fine_tuning: Schedule
+    channels: tuple[str, ...] = ()  # those that get an encoder; none means all
+
+
+_TABLES = {
+    "encoder": EncoderSettings,
+    "recurrent": RecurrentSettings,
+    "autoencoders": SparseSettings,
+    **dict.fromkeys(("schedule", "softmax", "fine_tuning"), Schedule),
+}
 
 
 def _settings(table: dict[str, Any]) -> dict[str, Any]:
     def frozen(key: str, value: Any) -> Any:
         if isinstance(value, dict):
             return _TABLES[key](**_settings(value))
-        return tuple(value) if isinstance(value, list) else value
+        return tuple(frozen(key, item) for item in value) if isinstance(value, list) else value
 
     return {key: frozen(key, value) for key, value in table.items()}
 
 
-def load_preset(preset: str | Preset) -> Preset:
+def load_preset(preset: str | Preset | StatePreset) -> Preset | StatePreset:
     """The preset of that name. Settings made in code pass through."""
-    if isinstance(preset, Preset):
+    if isinstance(preset, Preset | StatePreset):
         return preset
     files = {
         file.name.removesuffix(".toml"): file
@@ -73,4 +103,5 @@ def load_preset(preset: str | Preset) -> Preset:
     }
     if preset not in files:
         raise FlankError(f"no preset {preset!r}; choose one of {', '.join(sorted(files))}")
-    return Preset(name=preset, **_settings(tomllib.loads(files[preset].read_text("utf-8"))))
+    settings = _settings(tomllib.loads(files[preset].read_text("utf-8")))
+    return (StatePreset if settings["recipe"] == "nguyen" else Preset)(name=preset, **settings)

@@ -5,8 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from flank.training.blend import fit_blend
+from flank.training.caggiano import fit_caggiano
 from flank.training.examples import Examples
 from flank.training.presets import Preset
 from flank.training.validation import Learned, Progress
 
-RECIPES: dict[str, Callable[[Examples, Preset, int, Progress], Learned]] = {"blend": fit_blend}
+RECIPES: dict[str, Callable[[Examples, Preset, int, Progress], Learned]] = {
+    "blend": fit_blend,
+    "caggiano": fit_caggiano,
+}

@@ -73,7 +73,8 @@ def examples_of(
         cuts += [cut for cut in own if cut.values is not None]
     tools, numbers, measured, labels = np.vstack(columns).T
 
-    fields = gathered.blueprint.setup.context
+    setup = gathered.blueprint.setup
+    fields = setup.context
     context = np.zeros((len(cuts), len(fields)))
     for column, field in zip(context.T, fields, strict=True):
         given = [cut.recording.context[field.name] for cut in cuts]
@@ -89,5 +90,6 @@ def examples_of(
         context=context,
         measured=measured,
         labels=labels,
+        trigger=setup.channel_names.index(setup.trigger.channel) if setup.trigger else 0,
     )
     return examples, cuts

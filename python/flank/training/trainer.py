@@ -17,9 +17,11 @@ from flank.model import Model
 from flank.network import FrontEnd
 from flank.storage import PathLike
 from flank.training.examples import Examples, Target
-from flank.training.presets import Preset, load_preset
+from flank.training.presets import Preset, StatePreset, load_preset
 from flank.training.recipes import RECIPES
 from flank.training.regression import Counter
+from flank.training.state_model import spectrum_of, with_states
+from flank.training.states import States, state_examples
 from flank.training.targets import examples_of, target_of
 from flank.training.validation import (
     MIN_TOOLS,
@@ -39,7 +41,7 @@ _GUARD_ONLY = (
 
 def train(
     campaign: Campaign | PathLike,
-    preset: str | Preset = "default",
+    preset: str | Preset | StatePreset = "default",
     seed: int = 0,
     progress: Progress | None = None,
     *,
@@ -53,7 +55,7 @@ def train(
     preset, progress = load_preset(preset), progress or silent
     check_seed(seed)
     campaign = as_campaign(campaign)
-    target = target_of(campaign)
+    target = "state" if isinstance(preset, StatePreset) else target_of(campaign)
     front_end = front_end_of(campaign, preset)
     gathered = gather(
         campaign, front_end if target else None, read or remembering(campaign), progress
@@ -69,7 +71,11 @@ def train(
         "warnings": [_GUARD_ONLY],
     }
     blueprint = replace(gathered.blueprint, notes=notes)
-    if target:
+    if isinstance(preset, StatePreset):
+        examples, _ = state_examples(campaign, gathered, front_end, States.of(campaign))
+        with threadpool_limits(1):
+            blueprint = with_states(blueprint, campaign, examples, preset, seed, progress)
+    elif target:
         examples, _ = examples_of(campaign, gathered, front_end, target, preset.interpolation)
         if np.any(examples.labels > 0):
             # More threads only slow matrices this small, and would change the order of sums.
@@ -88,7 +94,9 @@ def check_seed(seed: int) -> None:
         raise FlankError(f"the seed must be a whole number from 0 up, not {seed!r}")
 
 
-def front_end_of(campaign: Campaign, preset: Preset) -> FrontEnd:
+def front_end_of(campaign: Campaign, preset: Preset | StatePreset) -> FrontEnd:
+    if isinstance(preset, StatePreset):
+        return spectrum_of(campaign, preset)
     return FrontEnd(preset.front_end, tuple(range(len(campaign.setup.channels))), preset.bins)
 
 

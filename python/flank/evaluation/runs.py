@@ -1,0 +1,84 @@
+"""One tool's way through the runtime, for evaluations of wear and of states alike."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from flank.campaign import Campaign, Recording
+from flank.cuts import Cut
+from flank.cuts.gathering import Reader
+from flank.evaluation.baselines import has_scikit_learn
+from flank.evaluation.result import ToolRun
+from flank.events import CutEvent, Event
+from flank.model import Model
+from flank.monitor import Monitor
+from flank.network import Array
+from flank.replaying import replay_recordings
+from flank.training.targets import interpolate
+
+
+@dataclass(frozen=True)
+class Replayed:
+    """One tool's events, and the baselines' estimates for its sound cuts."""
+
+    events: dict[Recording, list[Event]]
+    baselines: dict[str, Array]
+
+
+def replay_tool(
+    model: Model, campaign: Campaign, tool: int, read: Reader
+) -> dict[Recording, list[Event]]:
+    monitor = Monitor(model)
+    if model.target == "wear_mm" and campaign.wear_limit_mm:
+        monitor.set_limit(campaign.wear_limit_mm)
+    played = replay_recordings(monitor, campaign.only([campaign.tools[tool]]), read)
+    return {recording: list(events) for recording, events in played}
+
+
+def event_of(cut: Cut, events: Iterable[Event]) -> CutEvent | None:
+    """The event whose window holds the middle of this cut."""
+    assert cut.start is not None and cut.end is not None
+    middle = (cut.start + cut.end) // 2
+    return next((e for e in events if isinstance(e, CutEvent) and e.start <= middle < e.end), None)
+
+
+def tool_run(
+    cuts: Sequence[Cut],
+    replayed: Replayed,
+    measured: Array,
+    limit: float | None,
+    rmse: float | None,
+) -> ToolRun:
+    events = tuple(event for own in replayed.events.values() for event in own)
+    every_cut = np.arange(1.0, cuts[-1].number + 1)  # unrecorded ones too
+    readings = np.full(len(every_cut), np.nan)
+    readings[[cut.number - 1 for cut in cuts]] = measured
+    worn_out = every_cut[interpolate(every_cut, readings) >= (limit or np.inf)]
+    changes = (e.cut for e in events if isinstance(e, CutEvent) and e.advice == "change")
+    return ToolRun(
+        name=cuts[0].tool,
+        events=events,
+        measured=tuple((int(at) + 1, float(readings[at])) for at in np.flatnonzero(readings >= 0)),
+        rmse=rmse,
+        life=int(worn_out[0]) if len(worn_out) else None,
+        change_at=next(changes, None),
+    )
+
+
+def cautions(campaign: Campaign, by_counter: Sequence[bool], model: Model | None) -> Iterator[str]:
+    if campaign.simulated:
+        yield "The data is simulated: these figures show that flank runs, not how accurate it is."
+    missed, points = sum(by_counter), len(by_counter)
+    if missed:
+        yield f"{missed} of {points} points got no estimate, and are scored as the counter's."
+    if model:
+        if seen := [tool for tool in campaign.tools if tool in model.notes.get("tools", ())]:
+            yield (
+                f"The model was trained on tools named {', '.join(seen)}. If these are the same "
+                "tools, the figures flatter it."
+            )
+    elif not has_scikit_learn():
+        yield "Install scikit-learn to compare more estimators on flank's features."
