@@ -13,7 +13,7 @@ from flank.monitor import Monitor
 from flank.replaying import in_pieces
 
 KEPT_VALUES = 2**23  # pecks can make a cut many times its length
-LOOKS_IN_A_CUT = 50  # a tail ends after a fiftieth of a cut at rest, so no rest goes unseen
+RESTS_IN_A_CUT = 50  # the runtime ends a tail after a fiftieth of a cut at rest
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,10 @@ class Clipper:
         length, channels = monitor.model.cut_samples, len(monitor.model.setup.channels)
         self._monitor, self._keep = monitor, keep
         self._lead_in, self._tail = length, length // 4
-        self._step = max(3, length // LOOKS_IN_A_CUT)
+        self._step = max(3, length // RESTS_IN_A_CUT)
         self._ring = np.empty((max(4 * length, KEPT_VALUES // channels), channels), np.float32)
         self._open: CutEvent | None = None
-        self._first = self._position = 0
+        self._first = self._position = self._least_rest = 0
         self._at_rest_from: int | None = None
         self.finish()
 
@@ -54,11 +54,15 @@ class Clipper:
     def notice(self, event: Event) -> None:
         if not isinstance(event, CutEvent):
             return
-        self._close(event.start)
-        rest = event.start if self._at_rest_from is None else self._at_rest_from
+        # However soon this cut follows the last, the samples just before it are at rest.
+        split = event.start - self._least_rest
+        self._close(split)
+        if self._at_rest_from is not None:
+            split = min(split, (self._at_rest_from + event.start) // 2)
         oldest = max(0, self._position - len(self._ring) + self._step)
-        self._first = max(event.start - self._lead_in, (rest + event.start) // 2, oldest)
+        self._first = max(event.start - self._lead_in, split, oldest)
         self._open, self._at_rest_from = event, None
+        self._least_rest = (event.end - event.start) // RESTS_IN_A_CUT
 
     def finish(self) -> None:
         self._close(self._position)
@@ -69,7 +73,7 @@ class Clipper:
         if rest is None and not cutting:
             self._at_rest_from = self._position
         elif rest is not None and cutting:
-            self._close(max(rest, (rest + self._position - self._step) // 2))
+            self._close((rest + self._position - self._step) // 2)
         is_full = self._position + self._step - self._first >= len(self._ring)
         if is_full or (rest is not None and self._position >= rest + self._tail):
             self._close(self._position)

@@ -15,7 +15,6 @@ from flank.errors import FlankError
 from flank.evaluation import evaluate
 from flank.events import Event
 from flank.model import Model
-from flank.replaying import replay
 from flank.report import write_evaluation_report
 from flank.simulate import simulate
 from flank.storage import PathLike
@@ -25,6 +24,8 @@ from flank.training.validation import Progress, silent
 FOLDER = "flank-demo"
 DRILLS, MODEL, REPORT = "simulated-drills", "simulated.flank", "report.html"
 MANIFEST = ".written-by-flank-demo"
+TRAINING_DRILLS = 6
+UNSEEN_DRILLS = 3
 
 
 @dataclass(frozen=True)
@@ -32,9 +33,9 @@ class Demo:
     campaign: Campaign  # of all the drills
     model: Model
     model_path: Path
-    tool: str  # the drill that training never saw
+    tool: str  # the first drill that training never saw
     events: tuple[Event, ...]  # of that drill
-    report: Path  # of every drill, left out in turn
+    report: Path  # of all such drills
 
 
 def run_demo(out: PathLike | None = None, progress: Progress | None = None) -> Demo:
@@ -58,14 +59,15 @@ def run_demo(out: PathLike | None = None, progress: Progress | None = None) -> D
 
 
 def _run(folder: Path, progress: Progress) -> Demo:
-    campaign = simulate(folder / DRILLS, progress=partial(progress, "Simulating holes"))
-    *seen, unseen = campaign.tools
-    model = train(campaign.only(seen), progress=progress)
+    drills = TRAINING_DRILLS + UNSEEN_DRILLS
+    campaign = simulate(folder / DRILLS, tools=drills, progress=partial(progress, "Drilling"))
+    model = train(campaign.only(campaign.tools[:TRAINING_DRILLS]), progress=progress)
     model.save(folder / MODEL)
-    events = tuple(replay(model, campaign.only([unseen])))
-    evaluation = evaluate(campaign, progress=progress)
-    write_evaluation_report(folder / REPORT, evaluation, campaign, progress=progress)
-    return Demo(campaign, model, folder / MODEL, unseen, events, folder / REPORT)
+    unseen = campaign.only(campaign.tools[TRAINING_DRILLS:])
+    evaluation = evaluate(unseen, model=model, progress=progress)
+    write_evaluation_report(folder / REPORT, evaluation, unseen, model, progress)
+    first = evaluation.tools[0]
+    return Demo(campaign, model, folder / MODEL, first.name, first.events, folder / REPORT)
 
 
 def _is_ours(name: str) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, fields, is_dataclass
 from pathlib import Path
+from statistics import mode
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from flank.storage import PathLike
 from flank.wording import counted
 
 if TYPE_CHECKING:
-    from flank.campaign.check import Check
+    from flank.campaign.check import Check, RecordingCheck
 
 Facts = list[tuple[str, str]]
 
@@ -189,12 +190,17 @@ def _describe_campaign(check: Check) -> Inspection:
         facts.append(("Limit", wording.amount(campaign.wear_limit_mm, "wear_mm")))
     headings = ("Tool", "Recordings", "Cuts", "Cuts in each", "Wear readings", "End of life")
     table = (headings, *_tool_rows(check))
-    warnings = (wording.SIMULATED,) * campaign.simulated
+    usual = mode(len(checked.cuts) for checked in check.recordings)
+    odd = (c for c in check.recordings if len(c.cuts) != usual and not c.problem)
+    warnings = (
+        *(f"{c.recording.file}: {counted(len(c.cuts), 'cut')}; most have {usual}" for c in odd),
+        *[wording.SIMULATED] * campaign.simulated,
+    )
     return Inspection(data, facts + setup_facts(campaign.setup), table, check.problems, warnings)
 
 
 def _tool_rows(check: Check) -> Iterator[tuple[str, ...]]:
-    by_tool: dict[str, list[Any]] = {tool: [] for tool in check.campaign.tools}
+    by_tool: dict[str, list[RecordingCheck]] = {tool: [] for tool in check.campaign.tools}
     for checked in check.recordings:
         by_tool[checked.recording.tool].append(checked)
     for tool, own in by_tool.items():

@@ -44,7 +44,7 @@ def init(
         float | None, Option(metavar="HZ", help="Needed if the files do not state it.")
     ] = None,
 ) -> None:
-    """Draft campaign.toml and recordings.csv for a folder of recordings."""
+    """Draft a campaign from a folder of recordings."""
     from flank.campaign.draft import draft_campaign
     from flank.describing import setup_facts
 
@@ -78,8 +78,10 @@ def inspect(
         terminal.show_table(found.table[0], found.table[1:])
     if found.problems:
         show(f"\n{wording.counted(len(found.problems), 'problem')}:", bold=True)
-    for line in (*found.problems, *found.warnings):
+    for line in found.problems:
         show(line, "yellow")
+    if found.warnings:
+        show("\n" + "\n".join(found.warnings), "yellow")
     if plot:
         show(f"Wrote {plot}.")
 

@@ -12,7 +12,7 @@ from flank.cli import terminal
 from flank.cli.terminal import JsonOption, show
 
 if TYPE_CHECKING:
-    from flank.evaluation import Evaluation
+    from flank.evaluation import Evaluation, StateEvaluation
     from flank.model import Model
 
 CampaignArgument = Annotated[
@@ -93,12 +93,12 @@ def evaluate(
             terminal.say(f"Wrote {report}.")
 
 
-def _show_evaluation(result: Evaluation) -> None:
+def _show_evaluation(result: Evaluation | StateEvaluation) -> None:
     from flank.report.summary import summarise
 
     summary = summarise(result)
     show(result.verdict + "\n", bold=True)
-    terminal.show_facts([(f.label, f"{f.value}; {f.remark}") for f in summary.figures])
+    terminal.show_facts([(f.label, f"{f.value:<14}{f.remark}") for f in summary.figures])
     for table in summary.rivals, summary.confusion, summary.tools:
         if table:
             terminal.show_table(table[0], table[1:])

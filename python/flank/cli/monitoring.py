@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 COLOURS = {"change_soon": "yellow", "change": "red", "unknown": "cyan"}
 INTERRUPTED = 130
-MOST_CUTS = 10**9
 
 
 def monitor(
@@ -28,7 +27,7 @@ def monitor(
     sources: Annotated[
         list[str],
         Argument(
-            metavar="SOURCE...",
+            metavar="SOURCE",
             help="A campaign, one tool's recordings or their folder, or - for standard input.",
         ),
     ],
@@ -40,7 +39,7 @@ def monitor(
     ] = False,
     cuts_done: Annotated[
         int | None,
-        Option(metavar="N", min=0, max=MOST_CUTS, help="Like --new, for an edge N cuts old."),
+        Option(metavar="N", help="Like --new, for an edge N cuts old."),
     ] = None,
     context: Annotated[
         list[str] | None,
@@ -54,7 +53,7 @@ def monitor(
     ] = None,
     warning: Annotated[
         int | None,
-        Option(metavar="N", min=0, max=MOST_CUTS, help="Cuts of notice to give.  [default: 2]"),
+        Option(metavar="N", help="Cuts of notice to give.  [default: 2]"),
     ] = None,
     sensitivity: Annotated[
         float | None, Option(metavar="X", help="Of the alarms, 0.1 to 10.  [default: 1]")
@@ -170,7 +169,7 @@ def demo(
         Option("--output", "-o", metavar="DIR", help="Where to write.  [default: flank-demo]"),
     ] = None,
 ) -> None:
-    """Simulate drills, train on them, monitor another and write a report."""
+    """Simulate, train, monitor and report, all in one go."""
     from flank.demo import run_demo
 
     with terminal.progress_bar() as bar:

@@ -70,22 +70,18 @@ def wear(life: Life, target: str, limit: float | None, top: float, axes: Axes) -
 
 
 def states(life: Life, names: Sequence[str], axes: Axes) -> None:
-    judged = [(cut.cut, cut.probabilities) for cut in life.cuts if cut.probabilities]
-    for level in range(len(names)):
-        at, likelihood = _points([(cut or 0, chances[level]) for cut, chances in judged])
-        axes.vlines(at, level - 0.4 * likelihood, level + 0.4 * likelihood, BLUE, lw=5, alpha=0.5)
-        axes.text(
-            0.01,
-            level + 0.52,
-            _label(names[level]),
-            transform=axes.get_yaxis_transform(),
-            va="center",
-            color=INK,
-            fontsize=8,
-        )
+    """A row for each state, as thick at each cut as the state is likely."""
+    edges = np.array([cut.cut for cut in life.cuts], float)[:, None] + [-0.5, 0.5]
+    unknown = [np.nan] * len(names)
+    chances = np.array([cut.probabilities or unknown for cut in life.cuts]).reshape(-1, len(names))
+    for level, name in enumerate(names):
+        half = 0.35 * chances[:, level].repeat(2)
+        axes.fill_between(edges.ravel(), level - half, level + half, color=BLUE, alpha=0.25, lw=0)
         axes.axhline(level, color=GREY, linewidth=0.4, zorder=0)
+        place = axes.get_yaxis_transform()
+        axes.text(0.01, level + 0.1, _label(name), transform=place, color=INK, fontsize=8)
     axes.plot(*_points(life.measured), "o", color=INK, markersize=3.5, zorder=3)
-    axes.set(ylim=(-0.55, len(names) - 0.3), yticks=[], ylabel="wear state")
+    axes.set(ylim=(-0.55, len(names) - 0.4), yticks=[], ylabel="wear state")
     _mark_cuts(life, axes)
 
 

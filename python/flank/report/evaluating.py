@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from flank.campaign import Campaign
 from flank.clips import Clipper
-from flank.evaluation import Evaluation
+from flank.evaluation import Evaluation, StateEvaluation
 from flank.events import AlarmEvent
 from flank.model import Model, load
 from flank.monitor import Monitor
@@ -26,7 +26,7 @@ GIVEN = "Each tool was replayed through the runtime with the model described at 
 
 def write_evaluation_report(
     path: PathLike,
-    evaluation: Evaluation,
+    evaluation: Evaluation | StateEvaluation,
     campaign: Campaign,
     model: Model | PathLike | None = None,
     progress: Progress | None = None,
@@ -45,7 +45,7 @@ def write_evaluation_report(
         tone="plain",
         summary=summarise(evaluation),
         method=LEFT_OUT if evaluation.preset else GIVEN,
-        limit=evaluation.limit,
+        limit=evaluation.limit if isinstance(evaluation, Evaluation) else None,
         simulated=evaluation.simulated or bool(model.notes.get("simulated")),
         cautions=evaluation.warnings,
         facts=[("Campaign", str(campaign.folder))],
@@ -55,7 +55,7 @@ def write_evaluation_report(
 
 
 def _evidence(
-    evaluation: Evaluation, campaign: Campaign, model: Model, progress: Progress
+    evaluation: Evaluation | StateEvaluation, campaign: Campaign, model: Model, progress: Progress
 ) -> Evidence:
     events = (event for run in evaluation.tools for event in run.events)
     evidence = Evidence(model, (event for event in events if isinstance(event, AlarmEvent)))

@@ -32,6 +32,11 @@ class Life:
         return max((event.cut or 1 for event in self.counted), default=1)
 
     @property
+    def highest(self) -> float:
+        estimates = [cut.high or cut.estimate or 0 for cut in self.cuts]
+        return max([0, *estimates, *(value for _, value in self.measured)])
+
+    @property
     def blank(self) -> list[int]:
         """The cuts with neither an estimate nor a state."""
         judged = {c.cut for c in self.cuts if c.estimate is not None or c.state is not None}

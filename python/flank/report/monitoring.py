@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from flank import wording
 from flank.campaign import Campaign
 from flank.cuts import Cut
+from flank.describing import states_of
 from flank.events import Status
 from flank.model import Model
 from flank.report.evidence import Evidence
@@ -16,6 +17,7 @@ from flank.report.lives import Life, by_tool
 from flank.report.page import Findings, write_page
 from flank.report.summary import NOTHING, KeyFigure, Summary, Table
 from flank.storage import PathLike
+from flank.training.states import States
 from flank.training.targets import measurements
 from flank.wording import counted
 
@@ -74,9 +76,13 @@ def _measured(life: Life, campaign: Campaign, model: Model) -> list[tuple[int, f
         Cut(recordings[event.file or ""], event.cut or 0, event is last[event.file])
         for event in life.counted
     ]
-    if model.target not in ("wear_mm", "life_used"):
+    if not model.target or not cuts:
         return []
-    truths = measurements(cuts, "wear_mm" if model.target == "wear_mm" else "life_used")
+    if model.target == "state":
+        edges = tuple(model.notes.get("wear_states_mm", ()))
+        truths = States(states_of(model), edges).measured(cuts)
+    else:
+        truths = measurements(cuts, "wear_mm" if model.target == "wear_mm" else "life_used")
     truth = zip(cuts, truths, strict=True)
     return [(cut.number, float(value)) for cut, value in truth if not math.isnan(value)]
 

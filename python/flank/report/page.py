@@ -99,11 +99,12 @@ def _curves(findings: Findings, evidence: Evidence) -> list[Panel]:
     model, lives = evidence.model, findings.summary.lives[:MOST_CURVES]
     if not model.target or not any(life.counted for life in lives):
         return []
-    values = [value for life in lives for _, value in life.measured]
-    values += [cut.high or cut.estimate or 0 for life in lives for cut in life.cuts]
-    top = 1.06 * max([*values, 1.1 * (findings.limit or 0)], default=0) or 1
+    tops = [life.highest for life in lives]
+    # One scale for most tools, but one run far past the limit must not flatten the rest.
+    usual_top = max(float(np.quantile(tops, 0.75)), 1.1 * (findings.limit or 0)) or 1
     panels = []
-    for life in lives:
+    for life, own_top in zip(lives, tops, strict=True):
+        top = 1.08 * max(own_top, usual_top)
         draw = partial(charts.wear, life, model.target, findings.limit, top)
         if model.target == "state":
             draw = partial(charts.states, life, states_of(model))

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from flank import wording
-from flank.evaluation import BASELINES, Evaluation
+from flank.evaluation import BASELINES, STATE_BASELINES, Evaluation, StateEvaluation
 from flank.report.lives import Life
 from flank.wording import counted, percent
 
@@ -31,58 +32,72 @@ class Summary:
     confusion: Table = ()
 
 
-def summarise(result: Evaluation) -> Summary:
+def summarise(result: Evaluation | StateEvaluation) -> Summary:
     lives = tuple(Life(run.name, run.events, run.measured) for run in result.tools)
-    errors = {"flank": result.rmse} | {BASELINES[k]: v for k, v in result.baselines.items()}
-    rivals = ((name, wording.error(error, result.target)) for name, error in errors.items())
-    tools = (
-        (
-            run.name,
-            str(life.last),
-            wording.error(run.rmse, result.target) if run.rmse is not None else NOTHING,
-            str(run.change_at or NOTHING),
-            str(run.life or NOTHING),
-            str(len(life.alarms) or NOTHING),
-        )
-        for run, life in zip(result.tools, lives, strict=True)
-    )
-    headings = ("Tool", "Cuts", "Error (RMSE)", "Change advised after", "Worn out in", "Alarms")
-    return Summary(
-        tuple(_figures(result)),
-        (("Method", "Error (RMSE)"), *rivals),
-        tuple(errors.values()),
-        (headings, *tools),
-        lives,
-    )
-
-
-def _figures(result: Evaluation) -> Iterator[KeyFigure]:
     tools = len({cut.tool for cut in result.cuts})
-    yield KeyFigure(
-        "Error on unseen tools" if result.preset else "Error on these tools",
-        wording.error(result.rmse, result.target),
-        f"RMSE at {counted(len(result.cuts), 'point')} of {counted(tools, 'tool')}",
-    )
-    if advice := result.advice:
-        gain = round(100 * advice.flank.life_used) - round(100 * advice.fixed.life_used)
-        yield KeyFigure(
-            "Life gained on a fixed count",
-            f"{gain:+} point{'s' * (abs(gain) != 1)}",
-            f"{percent(advice.flank.life_used)} of life used, against "
-            f"{percent(advice.fixed.life_used)} with the best count in hindsight "
-            f"({counted(advice.fixed_count, 'cut')})",
-        )
-        yield KeyFigure(
-            "Tools changed too late",
-            f"{advice.flank.overruns} of {advice.tools}",
-            f"that wore out, against {advice.fixed.overruns} with that count",
-        )
+    points = f"at {counted(len(result.cuts), 'point')} of {counted(tools, 'tool')}"
+    which = "unseen tools" if result.preset else "these tools"
+    text: Callable[[float], str]
+    if isinstance(result, StateEvaluation):
+        measure, score, names, text = "States right", result.accuracy, STATE_BASELINES, percent
+        first = KeyFigure(f"Right on {which}", text(score), f"of wear states, {points}")
+        own = {run.name: _accuracy(result, run.name) for run in result.tools}
     else:
-        lacking = "intervals" if result.coverage is None else "a tool that reached a limit"
-        yield KeyFigure("Life gained on a fixed count", "unknown", f"it takes {lacking}")
-    if result.coverage is not None:
-        yield KeyFigure(
-            "Inside the 90% interval",
-            percent(result.coverage),
-            f"of all points, and {percent(result.worn_coverage)} of the most worn third",
-        )
+        measure, score, names = "Error (RMSE)", result.rmse, BASELINES
+        text = partial(wording.error, target=result.target)
+        first = KeyFigure(f"Error on {which}", text(score), f"RMSE {points}")
+        own = {run.name: run.rmse for run in result.tools}
+    rivals = {"flank": score} | {names[key]: value for key, value in result.baselines.items()}
+    rows = [("Tool", "Cuts", measure, "Change advised after", "Worn out in", "Alarms")]
+    for run, life in zip(result.tools, lives, strict=True):
+        scored = NOTHING if (value := own[run.name]) is None else text(value)
+        counts = (str(count or NOTHING) for count in (run.change_at, run.life, len(life.alarms)))
+        rows.append((run.name, str(life.last), scored, *counts))
+    return Summary(
+        figures=(first, *_advice_figures(result), *_trust_figures(result)),
+        rivals=(("Method", measure), *((name, text(value)) for name, value in rivals.items())),
+        scores=tuple(rivals.values()),
+        tools=tuple(rows),
+        lives=lives,
+        confusion=_confusion(result) if isinstance(result, StateEvaluation) else (),
+    )
+
+
+def _accuracy(result: StateEvaluation, tool: str) -> float | None:
+    right = [cut.state == cut.measured for cut in result.cuts if cut.tool == tool]
+    return sum(right) / len(right) if right else None
+
+
+def _confusion(result: StateEvaluation) -> Table:
+    rows = zip(result.states, result.confusion, strict=True)
+    headings = ("Measured", *(f"Told {state}" for state in result.states))
+    return (headings, *((state, *map(str, counts)) for state, counts in rows))
+
+
+def _advice_figures(result: Evaluation | StateEvaluation) -> Iterator[KeyFigure]:
+    label = "Life gained on a fixed count"
+    if not (advice := result.advice):
+        yield KeyFigure(label, "unknown", "it takes validated advice, and a tool run to its limit")
+        return
+    gain = round(100 * advice.flank.life_used) - round(100 * advice.fixed.life_used)
+    yield KeyFigure(
+        label,
+        f"{gain:+} point{'s' * (abs(gain) != 1)}",
+        f"{percent(advice.flank.life_used)} of life used, against "
+        f"{percent(advice.fixed.life_used)} with the best count in hindsight "
+        f"({counted(advice.fixed_count, 'cut')})",
+    )
+    yield KeyFigure(
+        "Tools changed too late",
+        f"{advice.flank.overruns} of {advice.tools}",
+        f"of the tools that wore out; {advice.fixed.overruns} with that count",
+    )
+
+
+def _trust_figures(result: Evaluation | StateEvaluation) -> Iterator[KeyFigure]:
+    if isinstance(result, StateEvaluation):
+        share = f"{result.worn_continued} of {result.worn}"
+        yield KeyFigure("Worn, yet told to continue", share, "of the points in the last state")
+    elif result.coverage is not None:
+        worn = f"of all points, and {percent(result.worn_coverage)} of the most worn third"
+        yield KeyFigure("Inside the 90% interval", percent(result.coverage), worn)

@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from flank.errors import FlankError
 from flank.storage import PathLike
+
+MOST_CUTS = 10**9
 
 ContextValue = float | str
 
@@ -25,6 +28,11 @@ class Options:
     state: PathLike | None = None
     record: PathLike | None = None
     report: PathLike | None = None
+
+    def __post_init__(self) -> None:
+        for option, cuts in ("--cuts-done", self.cuts_done), ("--warning", self.warning):
+            if cuts is not None and not 0 <= cuts <= MOST_CUTS:
+                raise FlankError(f"{option} must be from 0 to {MOST_CUTS:,}, not {cuts}")
 
     @property
     def declares_tool(self) -> bool:

@@ -109,7 +109,7 @@ class _Run:
         self.on_event, self.say = on_event, say
         self.outcome = Outcome()
         self.interruption = Interruption()
-        self.reader_left = False
+        self.reader_left, self.played = False, 0
         self.state: StateFile | None = None
         self.schedule = None if sources.campaign else Schedule(monitor, options.context)
         self.context_at: Callable[[int], Mapping[str, ContextValue | None]] = lambda cut: {}
@@ -130,9 +130,11 @@ class _Run:
             if self.options.state:
                 path = Path(self.options.state)
                 self.state = stack.enter_context(remembering_in(self.monitor, path))
-            for done, (file, blocks) in enumerate(self._cued(pipe), 1):
+                stack.callback(self._say_saved)
+            for file, blocks in self._cued(pipe):
                 self._play(file, blocks)
-                progress("Monitoring", done, len(self.sources))
+                self.played += 1
+                progress("Monitoring", self.played, len(self.sources))
         self.outcome.interrupted = self.interruption.asked and not self.reader_left
         if self.evidence and self.options.report:
             from flank.report import write_monitoring_report
@@ -147,6 +149,12 @@ class _Run:
                 stopped_early=self.interruption.asked and not self.sources.is_live,
             )
         return self.outcome
+
+    def _say_saved(self) -> None:
+        """So that whoever must run the rest again knows where to start."""
+        if self.outcome.tools and self.played < len(self.sources) and not self.sources.is_live:
+            status = self.monitor.status()
+            self.say(f"{self.options.state}: {status.tool} is saved after cut {status.cuts}.")
 
     def _cued(self, pipe: IO[bytes] | None) -> Iterator[tuple[str, Blocks]]:
         """Each recording's name and blocks, with the monitor made ready for it."""

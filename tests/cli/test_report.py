@@ -1,0 +1,140 @@
+import base64
+import re
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from bs4 import BeautifulSoup
+from scipy.stats import spearmanr
+
+import flank
+import needs
+from flank.campaign import CampaignWriter
+from flank.report import features
+from flank.report.evidence import Spread
+
+NAME = "<b>=1+1 $\\frac$ [red] 刀"
+
+
+def read(path="r.html"):
+    return BeautifulSoup(Path(path).read_text(encoding="utf-8"), "html.parser")
+
+
+def words(part):
+    return " ".join(part.get_text(" ").split())
+
+
+def sections(page):
+    return [section["id"] for section in page.select("section")]
+
+
+def test_an_evaluation_has_its_verdict_first_and_needs_no_other_file(cli, drills, model):
+    [found] = cli("evaluate", drills.folder, "--model", model, "--json", "--report", "r.html").lines
+    page = read()
+    assert " ".join(sections(page)) == (
+        "verdict tools baselines segmentation reconstructions correlations alarms model"
+    )
+    assert f"{found['rmse']:.4f} mm" in words(page.select_one("#verdict"))
+    assert "Simulated" in words(page.header) and "flatter" in words(page.select_one(".cautions"))
+    assert len(page.select("#tools img")) == len(page.select("#reconstructions img")) == 4
+    assert all(tag["src"].startswith("data:") for tag in page.select("[src]"))
+    assert not page.select("script, link, [href]") and not re.search(r"url\(|@import", str(page))
+
+
+def test_the_verdict_of_a_run_is_its_gravest_finding(cli, model, guard, holes, timed, timed_model):
+    samples = np.loadtxt(holes[0], delimiter=",", skiprows=1)
+    samples[3000:, :2] *= 0.3
+    np.save("broken.npy", samples)
+    np.save("idle.npy", samples[:200])
+    for arguments, verdict in (
+        ((model, holes[0]), "T1 can go on"),
+        ((model, *holes), "Change T1"),
+        ((model, "idle.npy"), "No advice for T1"),
+        ((timed_model, timed.folder), "Change 3 of 3 tools"),
+        ((guard, holes[0]), "No alarm"),
+        ((guard, holes[0], "broken.npy"), "Alarm: inspect T1"),
+    ):
+        cli("monitor", *arguments, "--report", "r.html")
+        assert read().select_one("#verdict h2").text == verdict
+    page = read()
+    assert sections(page) == ["verdict", "tools", "segmentation", "alarms", "model"]
+    assert words(page.select_one("#alarms tbody tr")).startswith("T1 2 breakage")
+    assert len(page.select("#alarms img")) == 1
+
+
+@pytest.fixture
+def odd_names(cli, drills):
+    channels = (*drills.setup.channels[:3], replace(drills.setup.channels[3], name=NAME))
+    setup = replace(drills.setup, channels=channels)
+    writer = CampaignWriter(replace(drills, folder=Path("<i>"), setup=setup, recordings=()))
+    for row in drills.only("drill01").recordings:
+        writer.add(NAME, drills.read(row), wear_mm=row.wear_mm)
+    flank.train(writer.campaign).save("m.flank")
+    assert NAME in cli("evaluate", "<i>", "--model", "m.flank", "--report", "r.html").out
+
+
+def test_names_stay_text_in_the_page_and_its_plots(odd_names):
+    page = read()
+    assert not page.select("b") and "<i>" in page.h1.text
+    assert page.select_one("#tools figcaption strong").text == NAME
+    pictures = (base64.b64decode(image["src"].partition(",")[2]) for image in page.select("img"))
+    assert any(NAME in "".join(ElementTree.fromstring(svg).itertext()) for svg in pictures)
+
+
+def test_chromium_draws_the_page(odd_names, tmp_path):
+    from matplotlib.image import imread
+
+    command = [needs.program("chromium"), "--headless", "--no-sandbox", "--window-size=1160,900"]
+    command += [f"--user-data-dir={tmp_path}/profile", f"--screenshot={tmp_path}/r.png"]
+    subprocess.run([*command, (tmp_path / "r.html").as_uri()], check=True, capture_output=True)
+    below_the_verdict = imread(tmp_path / "r.png")[500:, :, :3]
+    is_the_curve = np.abs(below_the_verdict - np.array([0x1F, 0x66, 0xB0]) / 255).max(axis=2) < 0.1
+    assert is_the_curve.any(axis=0).sum() > 500
+
+
+def test_a_cut_is_rebuilt_by_a_decoder_that_never_saw_it():
+    random = np.random.default_rng(0)
+    codes, shapes = random.normal(size=(15, 3)), random.normal(size=(15, 6))
+    design = np.column_stack([np.ones(15), codes])
+    for row, rebuilt in enumerate(features.rebuild(codes, shapes)):
+        decoder = np.linalg.lstsq(np.delete(design, row, 0), np.delete(shapes, row, 0), None)[0]
+        np.testing.assert_allclose(rebuilt, design[row] @ decoder, atol=1e-9)
+    assert features.explained(shapes, features.rebuild(codes, shapes)) == 0
+    assert features.rebuild(codes[:5], shapes[:5]) is None
+
+
+def test_correlations_are_spearman_s():
+    random = np.random.default_rng(0)
+    codes, truth = random.integers(5, size=(30, 2, 3)), random.integers(9, size=30)
+    wanted = [spearmanr(column, truth)[0] for column in codes.reshape(30, -1).T]
+    np.testing.assert_allclose(features.spearman(codes, truth).ravel(), wanted)
+
+
+@pytest.mark.parametrize("count", [1, 12, 13, 1000])
+def test_a_spread_stays_small_and_even(count):
+    spread = Spread(12)
+    for item in range(count):
+        if spread.wants_next():
+            spread.items.append(item)
+    assert min(count, 6) <= len(spread.items) <= 12 and len(set(np.diff(spread.items))) <= 1
+    assert spread.items[-1] >= 0.8 * (count - 1)
+
+
+def test_wear_states_are_named_in_events_evaluation_and_report(cli, drills, saved):
+    banded = replace(drills.only(drills.tools[:2]), wear_states_mm=(0.05,))
+    model = saved(banded, preset="nguyen2020")
+    *_, last = cli(
+        "monitor", model, drills.folder, "--tool", "drill04", "--json", "--report", "r.html"
+    ).lines
+    chances = last["probabilities"]
+    assert max(chances, key=chances.get) == last["state"]
+    assert sum(chances.values()) == pytest.approx(1)
+    assert last["state"] in words(read().select_one("#verdict"))
+
+    [found] = cli("evaluate", drills.folder, "--model", model, "--json", "--report", "r.html").lines
+    rows = read().select("#baselines .scroll tbody tr")
+    assert [[int(cell.text) for cell in row.select("td")[1:]] for row in rows] == found["confusion"]
+    assert f"{found['accuracy']:.0%}" in words(read().select_one("#verdict dl"))
