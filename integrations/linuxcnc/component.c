@@ -1,0 +1,159 @@
+/* flank as a real-time component of LinuxCNC: its arguments, loading, and the servo function. */
+#include <errno.h>
+#include <rtapi.h>
+#include <rtapi_app.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "files.h"
+#include "keeper.h"
+#include "pins.h"
+#include "report.h"
+
+#define MAX_SPINDLES 8
+enum { NO_STREAM = -1, MAX_STREAMS = 8, MAX_BLOCK_FRAMES = 65536, MIN_PERIOD_NS = 10000 };
+
+MODULE_DESCRIPTION("Tool-wear monitoring");
+MODULE_LICENSE("Dual MIT/GPL");
+
+static char *model[MAX_SPINDLES], *state[MAX_SPINDLES];
+static char default_state[MAX_SPINDLES][sizeof "flank.0.state"];
+static int stream[MAX_SPINDLES] = {[0 ... MAX_SPINDLES - 1] = NO_STREAM}, rate[MAX_SPINDLES];
+static int period, block = 256, tools = 256;
+RTAPI_MP_ARRAY_STRING(model, MAX_SPINDLES, "the .flank file of each spindle")
+RTAPI_MP_ARRAY_STRING(state, MAX_SPINDLES, "the file that keeps its tools")
+RTAPI_MP_ARRAY_INT(stream, MAX_SPINDLES, "the number of its HAL stream, or -1 for pins")
+RTAPI_MP_ARRAY_INT(rate, MAX_SPINDLES, "that stream's frames a second")
+RTAPI_MP_INT(period, "the thread's period in ns")
+RTAPI_MP_INT(block, "the most frames taken from a stream in one period")
+RTAPI_MP_INT(tools, "the most tools remembered for a spindle")
+
+typedef struct {
+  char name[sizeof "flank.0"];
+  flank_model* model;
+  Pins* pins;
+  Period* period;
+  Source source;
+  Spindle spindle;
+  Keeper keeper;
+} Instance;
+
+static int component;
+static Instance instances[MAX_SPINDLES];
+
+static void update(void* argument, long period_ns) {
+  Instance* self = argument;
+  self->period->length_ns = (uint32_t)period_ns;
+  pins_read(self->pins, self->spindle.context_count, &self->period->inputs);
+  source_take(&self->source, self->period);
+  spindle_step(&self->spindle, self->period);
+  keeper_note(&self->keeper, self->period);
+  pins_write(self->pins, &self->spindle, &self->source, keeper_has_fault(&self->keeper));
+}
+
+static bool load_model(const char* path, flank_model** loaded) {
+  size_t size;
+  void* bytes = read_whole(path, &size);
+  if (!bytes) return complain("%s: %s", path, strerror(errno));
+  char why[200] = "";
+  const flank_result result = flank_model_load_with(bytes, size, NULL, loaded, why, sizeof why);
+  free(bytes);
+  return result == FLANK_OK || complain("%s: cannot be used as a flank model: %s", path,
+                                        *why ? why : flank_result_text(result));
+}
+
+static bool settle_arguments(void) {
+  if (!model[0]) return complain("%s", "give model=FILE, a model that `flank train` wrote");
+  if (period < MIN_PERIOD_NS) {
+    return complain("give period=NS, the thread's period in nanoseconds, from %d", MIN_PERIOD_NS);
+  }
+  if (block < 1 || block > MAX_BLOCK_FRAMES) {
+    return complain("block=%d is not from 1 to %d", block, MAX_BLOCK_FRAMES);
+  }
+  if (tools < 1 || tools > FLANK_MAX_TOOLS) {
+    return complain("tools=%d is not from 1 to %d", tools, FLANK_MAX_TOOLS);
+  }
+  for (int n = 0; n < MAX_SPINDLES && model[n]; ++n) {
+    snprintf(default_state[n], sizeof default_state[n], "flank.%c.state", '0' + n);
+    if (!state[n] || !*state[n]) state[n] = default_state[n];
+    if (stream[n] < NO_STREAM || stream[n] >= MAX_STREAMS) {
+      return complain("stream=%d is not from 0 to %d, or -1 for pins", stream[n], MAX_STREAMS - 1);
+    }
+    if ((stream[n] == NO_STREAM) != (rate[n] == 0)) {
+      return complain("%s: give stream=NUMBER and rate=HZ together, or neither", model[n]);
+    }
+    for (int other = 0; other < n; ++other) {
+      if (stream[n] != NO_STREAM && stream[n] == stream[other]) {
+        return complain("two spindles cannot share stream %d", stream[n]);
+      }
+      if (strcmp(state[n], state[other]) == 0) {
+        return complain("two spindles cannot share the state %s", state[n]);
+      }
+    }
+  }
+  return true;
+}
+
+static bool open_source(Source* source, const flank_model_info* info, int n) {
+  const bool from_pins = stream[n] == NO_STREAM;
+  const double rate_hz = from_pins ? 1e9 / period : rate[n];
+  if (!rates_agree(rate_hz, info->sample_rate_hz)) {
+    return complain("%s: was trained at %g Hz, but %s %g Hz", model[n], info->sample_rate_hz,
+                    from_pins ? "pins in this thread give" : "the stream has", rate_hz);
+  }
+  source->channels = info->channels;
+  source->pace = (Pace){period, rate_hz * period / 1e9, from_pins ? 1 : (uint32_t)block};
+  if (from_pins) return true;
+  if (block < 2 * source->pace.frames_a_period) {
+    return complain("block=%d could not catch up with %g frames a period: give twice that or more",
+                    block, source->pace.frames_a_period);
+  }
+  return source_open_stream(source, component, stream[n]);
+}
+
+static bool open_instance(Instance* self, int n) {
+  snprintf(self->name, sizeof self->name, "flank.%c", '0' + n);
+  if (!load_model(model[n], &self->model)) return false;
+  flank_model_info info = {.size = sizeof info};
+  flank_model_describe(self->model, &info);
+  if (!open_source(&self->source, &info, n)) return false;
+
+  const size_t size = period_size(self->source.pace.block_frames, info.channels);
+  self->period = malloc(size);
+  self->pins = pins_create(component, self->name, self->model, !self->source.has_stream);
+  if (!self->period || !self->pins || spindle_open(&self->spindle, self->model, tools) < 0) {
+    return complain("%s: %s", self->name, strerror(ENOMEM));
+  }
+  explicit_bzero(self->period, size); /* unlike calloc, this touches every page */
+  self->source.pins = self->pins->channels;
+
+  return keeper_open(&self->keeper, state[n], &self->spindle, self->model, tools,
+                     &self->source.pace) &&
+         hal_export_funct(self->name, update, self, true, false, component) == 0;
+}
+
+void rtapi_app_exit(void) {
+  for (Instance* self = instances; self < instances + MAX_SPINDLES; ++self) {
+    source_close(&self->source);
+  }
+  hal_exit(component);
+  for (Instance* self = instances; self < instances + MAX_SPINDLES; ++self) {
+    keeper_close(&self->keeper, &self->spindle);
+    spindle_close(&self->spindle);
+    free(self->period);
+    flank_model_free(self->model);
+  }
+}
+
+int rtapi_app_main(void) {
+  if (!settle_arguments()) return -EINVAL;
+  component = hal_init("flank");
+  if (component < 0) return component;
+  for (int n = 0; n < MAX_SPINDLES && model[n]; ++n) {
+    if (open_instance(&instances[n], n)) continue;
+    rtapi_app_exit();
+    return -EINVAL;
+  }
+  return hal_ready(component);
+}

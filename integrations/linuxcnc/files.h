@@ -1,0 +1,14 @@
+/* Whole files, for use outside the real-time thread. On failure errno says why. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* The caller frees the bytes. NULL on failure. */
+void* read_whole(const char* path, size_t* size);
+
+/* Replaces the file so that a kill or a power cut leaves either the old one or the new. */
+bool write_whole(const char* path, const void* bytes, size_t size);
+
+/* Tries the first step of write_whole, and leaves the file as it is. */
+bool can_write(const char* path);

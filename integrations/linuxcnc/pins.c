@@ -1,0 +1,146 @@
+#include "pins.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+typedef struct {
+  const char* name;
+  hal_type_t type;
+  hal_pin_dir_t direction;
+  void* pin;
+  double initial;
+} Pin;
+
+static bool create(int component, const char* prefix, Pin pin) {
+  char name[2 * HAL_NAME_LEN];
+  snprintf(name, sizeof name, "%s.%s", prefix, pin.name);
+  void** value = pin.pin;
+  if (hal_pin_new(name, pin.type, pin.direction, value, component) < 0) return false;
+  if (pin.type == HAL_FLOAT) *(hal_float_t*)*value = pin.initial;
+  if (pin.type == HAL_S32) *(hal_s32_t*)*value = (int32_t)pin.initial;
+  if (pin.type == HAL_U32) *(hal_u32_t*)*value = (uint32_t)pin.initial;
+  if (pin.type == HAL_BIT) *(hal_bit_t*)*value = pin.initial != 0;
+  return true;
+}
+
+/* A pin for each of the model's names. One that a HAL file could not spell goes by its index. */
+static bool create_named(int component, const char* prefix, const char* group,
+                         const flank_model* model,
+                         const char* (*name_of)(const flank_model*, size_t), hal_float_t** pins) {
+  static const char plain[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.-";
+  const char* name;
+  for (size_t i = 0; (name = name_of(model, i)); ++i) {
+    char full[HAL_NAME_LEN + 1];
+    const size_t length = (size_t)snprintf(full, sizeof full, "%s.%s", group, name);
+    if (name[strspn(name, plain)] || strlen(prefix) + 1 + length > HAL_NAME_LEN) {
+      snprintf(full, sizeof full, "%s-%zu", group, i);
+    }
+    /* NaN until wired, so that a forgotten pin never passes for a quiet one. */
+    if (!create(component, prefix, (Pin){full, HAL_FLOAT, HAL_IN, &pins[i], NAN})) return false;
+  }
+  return true;
+}
+
+Pins* pins_create(int component, const char* name, const flank_model* model, bool with_channels) {
+  Pins* pins = hal_malloc(sizeof *pins);
+  if (!pins) return NULL;
+  const Pin fixed[] = {
+      {"tool-number", HAL_S32, HAL_IN, &pins->tool_number, 0},
+      {"motion-type", HAL_S32, HAL_IN, &pins->motion_type, LINEAR_FEED},
+      {"gate", HAL_BIT, HAL_IN, &pins->gate, true},
+      {"stream-break", HAL_BIT, HAL_IN, &pins->stream_break, false},
+      {"start-cut", HAL_BIT, HAL_IN, &pins->start_cut, false},
+      {"fresh-edge", HAL_BIT, HAL_IN, &pins->fresh_edge, false},
+      {"add-cuts", HAL_BIT, HAL_IN, &pins->add_cuts, false},
+      {"uncounted-cuts", HAL_U32, HAL_IN, &pins->uncounted_cuts, 0},
+      {"acknowledge", HAL_BIT, HAL_IN, &pins->acknowledge, false},
+      {"inhibit-in", HAL_BIT, HAL_IN, &pins->inhibit_in, false},
+      {"declared-only", HAL_BIT, HAL_IN, &pins->declared_only, false},
+      {"stop-on-fault", HAL_BIT, HAL_IN, &pins->stop_on_fault, true},
+      {"limit", HAL_FLOAT, HAL_IN, &pins->limit, 0},
+      {"warning-cuts", HAL_U32, HAL_IN, &pins->warning_cuts, 2},
+      {"sensitivity", HAL_FLOAT, HAL_IN, &pins->sensitivity, 1},
+      {"timeout", HAL_FLOAT, HAL_IN, &pins->timeout, DEFAULT_TIMEOUT_S},
+      {"latency", HAL_FLOAT, HAL_IN, &pins->latency, 0},
+
+      {"estimate", HAL_FLOAT, HAL_OUT, &pins->estimate, NAN},
+      {"low", HAL_FLOAT, HAL_OUT, &pins->low, NAN},
+      {"high", HAL_FLOAT, HAL_OUT, &pins->high, NAN},
+      {"remaining-cuts", HAL_S32, HAL_OUT, &pins->remaining_cuts, -1},
+      {"wear-state", HAL_S32, HAL_OUT, &pins->wear_state, -1},
+      {"advice", HAL_S32, HAL_OUT, &pins->advice, FLANK_ADVICE_UNKNOWN},
+      {"reason", HAL_S32, HAL_OUT, &pins->reason, FLANK_REASON_NO_TOOL},
+      {"change-tool", HAL_BIT, HAL_OUT, &pins->change_tool, false},
+      {"change-soon", HAL_BIT, HAL_OUT, &pins->change_soon, false},
+      {"unknown", HAL_BIT, HAL_OUT, &pins->unknown, true},
+      {"cuts", HAL_U32, HAL_OUT, &pins->cuts, 0},
+      {"cutting", HAL_BIT, HAL_OUT, &pins->cutting, false},
+      {"cut-done", HAL_BIT, HAL_OUT, &pins->cut_done, false},
+      {"alarm", HAL_BIT, HAL_OUT, &pins->alarm, false},
+      {"alarm-kinds", HAL_U32, HAL_OUT, &pins->alarm_kinds, 0},
+      {"sensor-fault", HAL_BIT, HAL_OUT, &pins->sensor_fault, false},
+      {"feed-inhibit", HAL_BIT, HAL_OUT, &pins->feed_inhibit, false},
+      {"state-fault", HAL_BIT, HAL_OUT, &pins->state_fault, false},
+      {"frames", HAL_U32, HAL_OUT, &pins->frames, 0},
+      {"backlog", HAL_U32, HAL_OUT, &pins->backlog, 0},
+      {"lost-frames", HAL_U32, HAL_OUT, &pins->lost_frames, 0},
+  };
+  bool created = create_named(component, name, "context", model, flank_context_name, pins->context);
+  if (with_channels) {
+    created &= create_named(component, name, "channel", model, flank_channel_name, pins->channels);
+  }
+  for (size_t i = 0; i < sizeof fixed / sizeof *fixed; ++i) {
+    created &= create(component, name, fixed[i]);
+  }
+  return created ? pins : NULL;
+}
+
+void pins_read(const Pins* pins, uint32_t context_count, Inputs* inputs) {
+  inputs->tool_number = *pins->tool_number;
+  inputs->motion_type = *pins->motion_type;
+  inputs->uncounted_cuts = *pins->uncounted_cuts;
+  inputs->warning_cuts = *pins->warning_cuts;
+  inputs->limit = (float)*pins->limit;
+  inputs->sensitivity = (float)*pins->sensitivity;
+  inputs->timeout_s = (float)*pins->timeout;
+  inputs->latency_s = (float)*pins->latency;
+  inputs->gate = *pins->gate;
+  inputs->declared_only = *pins->declared_only;
+  inputs->stop_on_fault = *pins->stop_on_fault;
+  inputs->stream_break = *pins->stream_break;
+  inputs->start_cut = *pins->start_cut;
+  inputs->fresh_edge = *pins->fresh_edge;
+  inputs->add_cuts = *pins->add_cuts;
+  inputs->acknowledge = *pins->acknowledge;
+  for (uint32_t i = 0; i < context_count; ++i) inputs->context[i] = (float)*pins->context[i];
+}
+
+void pins_write(Pins* pins, const Spindle* spindle, const Source* source, bool state_fault) {
+  const flank_status* status = &spindle->status;
+  const flank_wear* wear = &status->wear;
+  const bool alarm = (status->alarms & ~FLANK_ALARM_SENSOR_FAULT) != 0;
+  *pins->feed_inhibit = alarm || spindle->stopped_by_fault || *pins->inhibit_in;
+  *pins->alarm = alarm;
+  *pins->alarm_kinds = status->alarms | (spindle->stopped_by_fault ? FLANK_ALARM_SENSOR_FAULT : 0);
+  *pins->sensor_fault = spindle->sensor_fault;
+  *pins->state_fault = state_fault;
+
+  *pins->estimate = wear->estimate;
+  *pins->low = wear->low;
+  *pins->high = wear->high;
+  *pins->remaining_cuts = wear->remaining_cuts;
+  *pins->wear_state = wear->state;
+  *pins->advice = wear->advice;
+  *pins->reason = wear->reason;
+  *pins->change_tool = wear->advice == FLANK_ADVICE_CHANGE;
+  *pins->change_soon = wear->advice == FLANK_ADVICE_CHANGE_SOON;
+  *pins->unknown = wear->advice == FLANK_ADVICE_UNKNOWN;
+
+  *pins->cuts = status->cuts;
+  *pins->cutting = status->cutting;
+  *pins->cut_done = spindle->cut_done;
+  *pins->frames = (uint32_t)status->frames;
+  *pins->backlog = source->backlog;
+  *pins->lost_frames = source->lost;
+}

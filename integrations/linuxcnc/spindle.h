@@ -1,0 +1,50 @@
+/* What one servo period does to a monitor. It knows nothing of HAL and reads no clock, so the same
+ * periods bring a second monitor to the same state. */
+#pragma once
+
+#include <flank.h>
+#include <stdbool.h>
+
+#define DEFAULT_TIMEOUT_S 0.25f
+
+enum { LINEAR_FEED = 2, ARC_FEED = 3 }; /* values of motion.motion-type */
+
+/* The input pins, as they stood in one period. */
+typedef struct {
+  int32_t tool_number, motion_type;
+  uint32_t uncounted_cuts, warning_cuts;
+  float limit, sensitivity, timeout_s, latency_s;
+  bool gate, declared_only, stop_on_fault;
+  bool stream_break, start_cut, fresh_edge, add_cuts, acknowledge; /* these act as they rise */
+  float context[FLANK_MAX_CONTEXT];
+} Inputs;
+
+typedef struct {
+  Inputs inputs;
+  uint32_t lost; /* frames that went missing before these */
+  uint32_t length_ns, frames;
+  float samples[];
+} Period;
+
+/* Rounded up, so that periods can lie end to end. */
+static inline size_t period_size(size_t frames, size_t channels) {
+  const size_t size = sizeof(Period) + frames * channels * sizeof(float);
+  return (size + _Alignof(Period) - 1) / _Alignof(Period) * _Alignof(Period);
+}
+
+typedef struct {
+  flank_monitor* monitor;
+  flank_status status;
+  bool cut_done, sensor_fault; /* in the last period */
+  bool stopped_by_fault;       /* until acknowledged, so the feed never restarts by itself */
+  uint32_t events;             /* so far */
+
+  Inputs last;
+  uint32_t channels, context_count;
+  uint64_t now_ns, feeding_until_ns;
+  bool started, gate_open, break_due, tool_is_undeclared;
+} Spindle;
+
+flank_result spindle_open(Spindle* spindle, const flank_model* model, size_t tools);
+void spindle_step(Spindle* spindle, const Period* period);
+void spindle_close(Spindle* spindle);

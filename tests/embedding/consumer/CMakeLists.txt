@@ -1,0 +1,21 @@
+# A controller's own project, which finds flank or holds its source.
+cmake_minimum_required(VERSION 3.10...3.30)
+project(consumer LANGUAGES ${LANGUAGES})
+
+if(FLANK_SOURCE)
+  add_subdirectory(${FLANK_SOURCE} flank)
+else()
+  find_package(flank 0.1 REQUIRED)
+endif()
+
+set(CMAKE_C_STANDARD 99)
+set(CMAKE_CXX_STANDARD 11)
+set(extension_C c)
+set(extension_CXX cpp)
+foreach(language ${LANGUAGES})
+  foreach(library flank flank_static)
+    set(program ${library}_${extension_${language}})
+    add_executable(${program} consumer.${extension_${language}})
+    target_link_libraries(${program} flank::${library})
+  endforeach()
+endforeach()
