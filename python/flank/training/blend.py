@@ -15,7 +15,7 @@ from flank.training.validation import Learned, Progress, bounded, leave_tools_ou
 # Every way to share twenty parts among the experts, the clock alone first.
 _BLENDS = np.array([(20 - a - b, a, b) for a in range(21) for b in range(21 - a)]) / 20
 _UNVALIDATED_SHARES = np.array([0.25, 0.5, 0.25])
-_SENSORS_MUST_REACH = 0.9  # of the clock's error; the best of so many blends gains less by chance
+_SENSORS_MUST_REACH = 0.9  # the best of so many blends gains a little by chance alone
 # A share of life is made from the cut number, so when a few tools happen to last alike, counting
 # looks perfect. Blends are therefore also judged on two imagined tools: the same signals, over
 # twice and over half as many cuts.
@@ -32,14 +32,22 @@ def _stretched(examples: Examples, life: float) -> Examples:
     return replace(examples, numbers=examples.numbers * life, context=examples.context * stretch)
 
 
-def _earned_shares(examples: Examples, left_out: Array, shift: float) -> Array:
-    """`left_out` is cuts x lives x experts, the true life first."""
+def _blend_errors(examples: Examples, left_out: Array, shift: float) -> Array:
+    """`left_out` is cuts x lives x experts, the true life first. An imagined life is one tool."""
     known = ~np.isnan(examples.measured)
     blends = bounded(_blend(left_out[known], _BLENDS.T, shift), examples.target)
     squares = np.mean((blends - examples.measured[known, None, None]) ** 2, axis=0)
-    errors = np.sqrt(len(examples.measured_tools) * squares[0] + squares[1:].sum(axis=0))
-    best = errors.argmin() if errors.min() < _SENSORS_MUST_REACH * errors[0] else 0
-    return np.array(_BLENDS[best])
+    tools = [len(examples.measured_tools), *[1] * (len(squares) - 1)]
+    return np.sqrt(np.average(squares, axis=0, weights=tools))
+
+
+def _earned_shares(examples: Examples, left_out: Array, shift: float) -> Array:
+    """The best blend, if it clearly beats the best in which the sensors only ever say the mean."""
+    deaf = left_out.copy()
+    deaf[:, :, 1:] = np.nanmean(examples.labels)
+    errors = _blend_errors(examples, left_out, shift)
+    helps = errors.min() < _SENSORS_MUST_REACH * _blend_errors(examples, deaf, shift).min()
+    return np.array(_BLENDS[errors.argmin() if helps else 0])
 
 
 def fit_blend(examples: Examples, preset: Preset, seed: int, progress: Progress) -> Learned:

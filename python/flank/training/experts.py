@@ -1,7 +1,7 @@
 """The three estimators that the default model blends, and the one network that holds them all.
 
 clock      ridge regression on the cut number and the context: for when sensors say nothing
-linear     the same with the codes and their running mean: carries over to new settings
+linear     ridge regression on the codes, their running mean and the context
 recurrent  a GRU: follows signals that change shape, or not in proportion to wear
 """
 
@@ -19,8 +19,10 @@ from flank.training.regression import ClockRegression, Ridge
 
 EXPERTS = ("clock", "linear", "recurrent")
 
-_CONDITION_PENALTY = 5.0
-_CODE_PENALTY = 15.0
+# Ridge penalties, in tools: a tool's cuts err together, so more of them are little more evidence.
+_CONDITION_PENALTY = 0.5
+_CODE_PENALTY = 1.5
+_NO_WEIGHT = 1e9  # on the cut number: how far to count is left to the blend
 _MEAN_KEEPS = 0.7  # the share of the running mean that each cut leaves in place
 _MEAN_GAIN = 1 / 64  # keeps the running mean's unit where tanh is linear
 _GRU_CUT_NUMBER = 0.15  # below the input noise: the GRU is to read the signals, not to count
@@ -44,6 +46,9 @@ class Experts:
 
         penalty = np.full(linear.shape[1], _CONDITION_PENALTY)
         penalty[: 2 * codes.shape[1]] = _CODE_PENALTY
+        labelled = examples.tools[examples.labelled]
+        penalty[2 * codes.shape[1]] = _NO_WEIGHT
+        penalty *= len(labelled) / len(np.unique(labelled))
         self._linear = Ridge.fit(linear, targets, importance, penalty)
 
         self._gains = np.ones(features.shape[1])
