@@ -275,7 +275,23 @@ const char* tool_id(const std::string& id) {
   return id.c_str();
 }
 
+// pybind11 would hand over raw memory for an object whose __init__ never ran, and null for None.
+template <typename Bound>
+struct MadeOnly : py::detail::type_caster_base<Bound> {
+  bool load(py::handle source, bool convert) {
+    auto* instance = reinterpret_cast<py::detail::instance*>(source.ptr());
+    return PyObject_TypeCheck(source.ptr(), this->typeinfo->type) &&
+           instance->get_value_and_holder(this->typeinfo).holder_constructed() &&
+           py::detail::type_caster_base<Bound>::load(source, convert);
+  }
+};
+
 }  // namespace
+
+template <>
+class py::detail::type_caster<Model> : public MadeOnly<Model> {};
+template <>
+class py::detail::type_caster<Monitor> : public MadeOnly<Monitor> {};
 
 PYBIND11_MODULE(_runtime, module) {
   module.attr("VERSION") = flank_version();
@@ -333,6 +349,12 @@ PYBIND11_MODULE(_runtime, module) {
       .def(
           "set_gate", [](Monitor& self, bool open) { self.send("set_gate", flank_set_gate, open); },
           "open"_a)
+      .def(
+          "report_gap",
+          [](Monitor& self, uint32_t samples) {
+            self.send("report_gap", flank_report_gap, samples);
+          },
+          "samples"_a)
       .def("stream_break",
            [](Monitor& self) {
              self.send("stream_break", flank_stream_break);

@@ -2,7 +2,9 @@
 
 import importlib.util
 import os
+import runpy
 import shutil
+import types
 from pathlib import Path
 
 import pytest
@@ -30,3 +32,8 @@ def program(name):
 def package(name):
     require(importlib.util.find_spec(name), f"the package {name}")
     return importlib.import_module(name)
+
+
+def script(path):
+    """One of the project's scripts, as a module."""
+    return types.SimpleNamespace(**runpy.run_path(str(ROOT / path)))

@@ -257,6 +257,9 @@ FLANK_API flank_result flank_start_cut(flank_monitor* monitor, uint32_t within);
  * rapids and tool changes. It starts open. */
 FLANK_API flank_result flank_set_gate(flank_monitor* monitor, int open);
 
+/* [producer] `frames` were lost before they reached the ring. They are treated as an overrun's. */
+FLANK_API flank_result flank_report_gap(flank_monitor* monitor, uint32_t frames);
+
 /* [producer] The next frame does not follow the last. Ends any cut; frames count from 0 again. */
 FLANK_API flank_result flank_stream_break(flank_monitor* monitor);
 
@@ -285,8 +288,8 @@ FLANK_API flank_result flank_set_limit(flank_monitor* monitor, float limit);
 /* [consumer] How many cuts before change the advice is change_soon. It starts at 2. */
 FLANK_API flank_result flank_set_warning(flank_monitor* monitor, uint32_t cuts);
 
-/* [consumer] Divides the guard's margins: 2 alarms at half the excursion. It starts at 1, and may
- * be 0.1 to 10. */
+/* [consumer] Divides the guard's margins around what good cuts do, so 2 alarms sooner. It starts
+ * at 1, and may be 0.1 to 10. */
 FLANK_API flank_result flank_set_sensitivity(flank_monitor* monitor, float sensitivity);
 
 /* [consumer] Call after polling, with a clock that never goes back. No frame for `timeout_ns` is a

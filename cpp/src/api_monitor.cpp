@@ -178,6 +178,10 @@ flank_result flank_set_gate(flank_monitor* monitor, int open) {
   return send(monitor, Command::gate, open != 0);
 }
 
+flank_result flank_report_gap(flank_monitor* monitor, uint32_t frames) {
+  return send(monitor, Command::gap, frames);
+}
+
 flank_result flank_stream_break(flank_monitor* monitor) {
   return send(monitor, Command::stream_break);
 }

@@ -73,6 +73,7 @@ void Stream::break_stream() {
 }
 
 void Stream::report_gap(uint64_t frames) {
+  if (frames == 0) return;
   emit(FLANK_EVENT_GAP, frame_, frame_ + frames);
   if (!gate_open_) {
     frame_ += frames;

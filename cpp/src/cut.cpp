@@ -114,8 +114,8 @@ void Stream::end_cut(bool at_rest) {
   segmenter_.phase = Segmenter::idle;
   if (cut_.left_over) return;
   guard_.finish(at_rest);
-  if (tool_ >= 0 && !cut_.spoiled) {
-    guard_.teach(cut_.alarms != 0, tools_.history(tool_).profiles, tools_.levels(tool_));
+  if (tool_ >= 0 && !cut_.spoiled && !cut_.alarms) {
+    guard_.teach(tools_.history(tool_).profiles, tools_.levels(tool_));
   }
   if (trace_) emit(FLANK_EVENT_TRACE, cut_.start, cut_.end).wear.reason = cut_.problem;
 }

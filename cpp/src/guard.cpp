@@ -76,6 +76,8 @@ void Guard::set_limits(int bin) {
   const int before = std::max(bin - 1, 0) * channels_, here = bin * channels_,
             after = std::min(bin + 1, kGuardBins - 1) * channels_;
   const float slack = 1 / sensitivity_;
+  // Up to two thirds of a step's limit is what good cuts do; only the rest is margin.
+  const float step_slack = (2 + slack) / 3;
   for (int c = 0; c < channels_; ++c) {
     float low = INFINITY, high = -INFINITY;
     // A channel that training found too unsteady for a band has only its steps watched.
@@ -95,8 +97,8 @@ void Guard::set_limits(int bin) {
                   high,
                   low - margins[c] * unit,
                   high + margins[channels_ + c] * unit,
-                  model_->rise[here + c] * slack,
-                  model_->fall[here + c] * slack};
+                  model_->rise[here + c] * step_slack,
+                  model_->fall[here + c] * step_slack};
   }
 }
 
@@ -212,12 +214,8 @@ void Guard::finish(bool at_rest) {
   }
 }
 
-void Guard::teach(bool alarmed, Profiles& profiles, float* levels) const {
+void Guard::teach(Profiles& profiles, float* levels) const {
   if (!model_->present) return;
-  if (alarmed) {
-    profiles.count -= profiles.count > 0;
-    return;
-  }
   const size_t size = profile_size(*setup_);
   std::copy_backward(levels, levels + (kProfiles - 1) * size, levels + kProfiles * size);
   std::copy_backward(profiles.settings, profiles.settings + kProfiles - 1,

@@ -56,9 +56,8 @@ class Guard {
   // Closes the cut's profile; `at_rest` if the load was seen to end.
   void finish(bool at_rest);
 
-  // Adds it to the tool's. After an alarm the oldest goes instead, so that a process that has
-  // really changed falls back on the training band and does not alarm for ever.
-  void teach(bool alarmed, Profiles& profiles, float* levels) const;
+  // Adds it to the tool's.
+  void teach(Profiles& profiles, float* levels) const;
 
   void set_sensitivity(float sensitivity) {
     sensitivity_ = sensitivity;

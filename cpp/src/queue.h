@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include "memory.h"
+#include "arena.h"
 
 namespace flank {
 

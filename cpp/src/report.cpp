@@ -59,8 +59,8 @@ void Stream::report_cut(flank_wear wear, uint64_t start, uint64_t end) {
 }
 
 void Stream::describe(flank_status& status) const {
-  const bool faulty =
-      stalled_ || frame_ < fault_until_ || (is_cutting() && cut_.alarms & FLANK_ALARM_SENSOR_FAULT);
+  const bool faulty = (stalled_ && !frames_came_) || frame_ < fault_until_ ||
+                      (is_cutting() && cut_.alarms & FLANK_ALARM_SENSOR_FAULT);
   status.frames = frame_;
   status.cutting = is_cutting();
   status.alarms = latched_ | (faulty ? FLANK_ALARM_SENSOR_FAULT : 0);

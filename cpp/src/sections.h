@@ -3,8 +3,8 @@
 
 #include <initializer_list>
 
+#include "arena.h"
 #include "flank.h"
-#include "memory.h"
 
 namespace flank {
 

@@ -36,20 +36,19 @@ void accumulate(const Matrix& matrix, int first, int count, const float* x, cons
   }
 }
 
-// exp(x) = 2^n exp(r) with |r| <= ln(2) / 2. Adding kMagic rounds to n and leaves n + 127, the
-// exponent field of 2^n, in the low bits.
-inline Vec exponential(Vec x) {
+// exp(x) - 1, accurate relative to a small x too. exp(x) = 2^n exp(r) with |r| <= ln(2) / 2; adding
+// kMagic rounds to n and leaves n + 127, the exponent field of 2^n, in the low bits.
+inline Vec exp_minus_one(Vec x) {
   constexpr float kMagic = 12582912.f + 127;
   x = min(max(x, splat(-80)), splat(80));
   const Vec biased = fma(x, splat(1.44269504f), splat(kMagic));
-  const Vec n = biased - splat(kMagic);
+  const Vec n = biased - splat(kMagic), power = shift_bits_up<23>(biased);
   const Vec r = fma(n, splat(2.12194440e-4f), fma(n, splat(-0.693359375f), x));
-  Vec series = fma(r, splat(1.f / 720), splat(1.f / 120));
-  series = fma(r, series, splat(1.f / 24));
-  series = fma(r, series, splat(1.f / 6));
-  series = fma(r, series, splat(0.5f));
-  series = fma(r, series, splat(1));
-  return fma(r, series, splat(1)) * shift_bits_up<23>(biased);
+  // In pairs, so that the terms need not wait for one another.
+  const Vec r2 = r * r;
+  const Vec early = fma(r, splat(1.f / 6), splat(1.f / 2));
+  const Vec late = fma(r2, splat(1.f / 720), fma(r, splat(1.f / 120), splat(1.f / 24)));
+  return fma(fma(fma(late, r2, early), r2, r), power, power - splat(1));
 }
 
 template <typename Function>
@@ -61,9 +60,11 @@ void activate(Activation activation, float* values, int count) {
   if (activation == Activation::relu) {
     apply(values, count, [](Vec x) { return max(splat(0), x); });
   } else if (activation == Activation::tanh) {
-    apply(values, count,
-          [](Vec x) { return splat(1) - splat(2) / (exponential(x + x) + splat(1)); });
+    apply(values, count, [](Vec x) {
+      const Vec e = exp_minus_one(x + x);
+      return e / (e + splat(2));
+    });
   } else if (activation == Activation::sigmoid) {
-    apply(values, count, [](Vec x) { return splat(1) / (exponential(-x) + splat(1)); });
+    apply(values, count, [](Vec x) { return splat(1) / (exp_minus_one(-x) + splat(2)); });
   }
 }

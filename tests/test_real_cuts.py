@@ -1,0 +1,96 @@
+"""Cuts and alarms on the two public campaigns."""
+
+import functools
+from collections import Counter
+
+import numpy as np
+import pytest
+
+import drills
+import flank
+import needs
+from flank.cuts import gather, remembering
+
+CORRUPT = {"case02/run01.csv", "case12/run01.csv"}
+
+
+@functools.cache
+def public(name):
+    campaign = flank.load_campaign(needs.data(name))
+    return campaign, remembering(campaign)
+
+
+@functools.cache
+def trained(name):
+    return flank.train(public(name)[0])
+
+
+@functools.cache
+def replayed(name):
+    return drills.cuts(flank.replay(trained(name), *public(name)))
+
+
+@functools.cache
+def guard_score(name):
+    return needs.script("bench/guard.py").score(public(name)[0])
+
+
+def test_each_sound_milling_recording_is_one_cut_with_an_estimate():
+    estimated = Counter(cut.file for cut in replayed("milling") if cut.estimate is not None)
+    assert estimated == Counter(
+        {r.file for r in public("milling")[0].recordings} - {"case12/run01.csv"}
+    )
+    assert next(cut.cut for cut in replayed("milling") if cut.tool == "case12") == 2
+    assert {line.split(",")[0] for line in trained("milling").notes["left_out"]} == CORRUPT
+
+
+def test_drilling_has_228_holes_with_estimates():
+    estimated = Counter(cut.file for cut in replayed("drilling") if cut.estimate is not None)
+    assert (estimated.total(), len(estimated), estimated["drill04/hole03.csv"]) == (228, 227, 2)
+
+
+def test_milling_joined_into_one_stream_gives_the_same_cuts():
+    campaign, read = public("milling")
+    monitor = drills.monitor(flank.Model.build(gather(campaign, read=read).blueprint))
+    alone = {cut.file: cut for cut in replayed("milling")}
+    offset, expected, found = 0, [], []
+    for recording in campaign.recordings:
+        samples = read(recording)
+        if recording.file not in CORRUPT and samples[[0, -1], 1].max() < 1.9:
+            monitor.set_context(recording.context)
+            found += [(cut.start, cut.end) for cut in drills.cuts(monitor.feed(samples))]
+            expected.append(
+                (offset + alone[recording.file].start, offset + alone[recording.file].end)
+            )
+            offset += len(samples)
+    assert len(expected) > 30
+    assert found == expected
+
+
+def test_the_guard_tells_the_real_failures_of_tools_it_never_saw():
+    drilling, milling = guard_score("drilling"), guard_score("milling")
+    kinds = {(alarm.file, alarm.kind) for alarm in drilling.alarms + milling.alarms}
+    alarmed = {file for file, _ in kinds}
+    failing = {r.file for r in public("drilling")[0].recordings if r.end_of_life}
+    assert len(alarmed & failing) >= 9
+    assert {("drill03/hole20.csv", "breakage"), ("case12/run12.csv", "breakage")} <= kinds
+    assert {file for file, kind in kinds if kind == "sensor_fault"} == CORRUPT
+    assert len(alarmed - failing - CORRUPT - {"case12/run12.csv"}) <= 3
+
+
+@pytest.mark.parametrize("fault", ["collapse", "doubling"])
+@pytest.mark.parametrize("first", [False, True])
+def test_the_guard_catches_injected_faults_within_ten_samples(fault, first):
+    assert guard_score("drilling").caught(fault, within=10, first=first) >= 0.99
+
+
+def test_blocks_of_any_size_give_identical_events():
+    campaign, read = public("drilling")
+    stream = np.concatenate([read(recording) for recording in campaign.only("drill03").recordings])
+    whole = drills.watch([stream], trained("drilling"))
+    assert len(whole) > 20
+    for size in 1, 7, 1000:
+        assert (
+            drills.watch(np.split(stream, range(size, len(stream), size)), trained("drilling"))
+            == whole
+        )

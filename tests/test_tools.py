@@ -1,0 +1,144 @@
+"""Tool memory, advice, and saved state."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+
+import drills
+import flank
+import needs
+from drills import estimates, holes, watch
+
+STORED = needs.ROOT / "tests" / "stored"
+
+
+def test_a_tool_never_declared_gets_unknown():
+    monitor = flank.Monitor(drills.model())
+    first, second = holes(2)
+    events = monitor.feed(first)
+    monitor.select_tool("stranger")
+    events += monitor.feed(second)
+    assert [(e.tool, e.cut, e.estimate, e.advice, e.reason) for e in events] == [
+        (tool, None, None, "unknown", "no_tool") for tool in (None, "stranger")
+    ]
+
+
+def test_each_tool_keeps_its_own_history():
+    life, monitor = holes(30), drills.monitor()
+    events = watch(life[:3], monitor)
+    monitor.new_tool("T2", cuts_done=25)
+    assert [cut.cut for cut in watch(life[25:], monitor)] == [26, 27, 28, 29, 30]
+    monitor.select_tool("T1")
+    assert estimates(events + watch(life[3:6], monitor)) == estimates(watch(life[:6]))
+
+
+def test_a_full_table_refuses_a_tool_until_one_is_forgotten():
+    monitor = drills.monitor(max_tools=1)
+    monitor.new_tool("T2")
+    assert watch(holes(1), monitor)[0].reason == "too_many_tools"
+    monitor.forget_tool("T1")
+    monitor.new_tool("T2")
+    assert watch(holes(1), monitor)[0].advice == "continue"
+    monitor.select_tool("T1")
+    assert monitor.status().reason == "no_tool"
+
+
+def test_change_comes_when_the_next_cuts_interval_reaches_the_limit():
+    monitor, limit = drills.monitor(), 0.08
+    monitor.set_limit(limit)
+    monitor.set_warning(4)
+    estimate, _, high = drills.model().calibration.interval.T
+    changed = False
+    for cut in watch(holes(60), monitor):
+        assert cut.low <= cut.estimate <= cut.high
+        ahead = np.interp(cut.estimate * (1 + np.arange(1, 6) / cut.cut), estimate, high) >= limit
+        changed |= ahead[0]
+        assert cut.advice == ("change" if changed else "change_soon" if ahead[4] else "continue")
+    assert changed
+
+
+def test_change_holds_until_the_tool_is_replaced():
+    monitor = drills.monitor()
+    monitor.set_limit(0.001)
+    watch(holes(1), monitor)
+    monitor.set_limit(None)
+    (spoiled,) = holes(1)
+    spoiled[2000] = np.nan
+    assert [cut.advice for cut in drills.cuts(watch([*holes(1), spoiled], monitor))] == [
+        "change"
+    ] * 2
+    monitor.new_tool("T1")
+    assert watch(holes(1), monitor)[0].advice == "continue"
+
+
+def test_stopping_at_any_cut_changes_no_later_estimate(tmp_path):
+    stream = np.concatenate(holes(12))
+    stream[:, 0] += np.linspace(0, 8, len(stream))
+    whole = watch([stream])
+    for done, cut in enumerate(whole, 1):
+        for stop in cut.end, cut.end + 1500:
+            before, after = drills.monitor(), flank.Monitor(drills.model())
+            before.feed(stream[:stop])
+            before.save_state(tmp_path / "state")
+            after.restore_state(tmp_path / "state")
+            assert after.feed(stream[stop:]) == whole[done:]
+
+
+def test_a_cut_under_way_is_saved_as_made():
+    before, after = drills.monitor(), flank.Monitor(drills.model())
+    first, second = holes(2)
+    watch([first, second[:3000]], before)
+    after.restore(before.state())
+    assert (after.status().cuts, after.status().advice) == (2, "unknown")
+
+
+@pytest.mark.parametrize("swapped", [False, True])
+def test_under_a_retrained_model_counts_survive_and_features_go(swapped):
+    retrained = flank.train(drills.campaign().only(["drill01", "drill02"]))
+    monitor, life = drills.monitor(), holes(8)
+    watch(life[:5], monitor)
+    if swapped:
+        monitor.swap_model(retrained)
+    else:
+        state, monitor = monitor.state(), flank.Monitor(retrained)
+        monitor.restore(state)
+    assert (monitor.status().cuts, monitor.status().reason) == (5, "no_cut_yet")
+    declared = flank.Monitor(retrained)
+    declared.new_tool("T1", cuts_done=5)
+    assert estimates(watch(life[5:], monitor)) == estimates(watch(life[5:], declared))
+
+
+def test_a_damaged_state_is_refused_by_name(tmp_path):
+    (tmp_path / "tools.state").write_bytes(drills.monitor().state()[:-1])
+    with pytest.raises(flank.FlankError, match=r"tools\.state: .*damaged"):
+        drills.monitor().restore_state(tmp_path / "tools.state")
+
+
+SAVING = """
+import flank, itertools, sys
+monitor = flank.Monitor(flank.load(sys.argv[1]))
+for cuts in itertools.count():
+    for tool in range(200):
+        monitor.new_tool(str(tool), cuts)
+    monitor.save_state(sys.argv[2])
+    if cuts == 0:
+        print(flush=True)
+"""
+
+
+def test_a_kill_during_a_save_leaves_a_whole_state(tmp_path):
+    drills.model().save(tmp_path / "model")
+    for delay in np.random.default_rng(0).uniform(0, 0.02, 8):
+        command = [sys.executable, "-c", SAVING, tmp_path / "model", tmp_path / "state"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as saver:
+            saver.stdout.readline()
+            time.sleep(delay)
+            os.kill(saver.pid, signal.SIGKILL)
+        monitor = drills.monitor()
+        monitor.restore_state(tmp_path / "state")
+        assert monitor.status().tools == 200
