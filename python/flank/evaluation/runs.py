@@ -5,19 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from flank.campaign import Campaign, Recording
 from flank.cuts import Cut
 from flank.cuts.gathering import Reader
 from flank.evaluation.baselines import has_scikit_learn
 from flank.evaluation.result import ToolRun
+from flank.evaluation.scores import life_of
 from flank.events import CutEvent, Event
 from flank.model import Model
 from flank.monitor import Monitor
 from flank.network import Array
 from flank.replaying import replay_recordings
-from flank.training.targets import interpolate
 
 
 @dataclass(frozen=True)
@@ -53,17 +51,14 @@ def tool_run(
     rmse: float | None,
 ) -> ToolRun:
     events = tuple(event for own in replayed.events.values() for event in own)
-    every_cut = np.arange(1.0, cuts[-1].number + 1)  # unrecorded ones too
-    readings = np.full(len(every_cut), np.nan)
-    readings[[cut.number - 1 for cut in cuts]] = measured
-    worn_out = every_cut[interpolate(every_cut, readings) >= (limit or np.inf)]
+    readings = [(c.number, float(m)) for c, m in zip(cuts, measured, strict=True) if m >= 0]
     changes = (e.cut for e in events if isinstance(e, CutEvent) and e.advice == "change")
     return ToolRun(
         name=cuts[0].tool,
         events=events,
-        measured=tuple((int(at) + 1, float(readings[at])) for at in np.flatnonzero(readings >= 0)),
+        measured=tuple(readings),
         rmse=rmse,
-        life=int(worn_out[0]) if len(worn_out) else None,
+        life=life_of(readings, limit) if limit else None,
         change_at=next(changes, None),
     )
 

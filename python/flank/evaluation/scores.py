@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
+from flank import wording
 from flank.evaluation.baselines import BASELINES, WITHOUT_SENSORS
 from flank.evaluation.result import AdviceScore, Policy, ScoredCut, ToolRun
 from flank.training.validation import most_worn_third
@@ -20,6 +23,14 @@ def coverages(cuts: Sequence[ScoredCut]) -> tuple[float, float] | tuple[None, No
         return None, None
     inside = (low <= measured) & (measured <= high)
     return float(inside.mean()), float(inside[most_worn_third(measured)].mean())
+
+
+def life_of(readings: Sequence[tuple[int, float]], limit: float) -> int | None:
+    """The first cut at or past the limit, along straight lines between (cut, wear) readings."""
+    for (cut, wear), (next_cut, next_wear) in pairwise([(0, 0.0), *readings]):
+        if next_wear >= limit:
+            return cut + math.ceil(round((limit - wear) / (next_wear - wear) * (next_cut - cut), 6))
+    return None
 
 
 def score_advice(runs: Sequence[ToolRun]) -> AdviceScore | None:
@@ -41,12 +52,12 @@ def score_advice(runs: Sequence[ToolRun]) -> AdviceScore | None:
 
 def verdict(error: float, baselines: dict[str, float], target: str) -> str:
     """Whether the sensors beat the counter, and whatever else needs none."""
-    unit = "mm" if target == "wear_mm" else "of a tool's life"
     counter = baselines["counter"]
-    figures = f"flank errs by {error:.3g} {unit}, the counter by {counter:.3g}"
+    figures = f"flank errs by {wording.error(error, target)}, "
+    figures += f"the counter by {wording.error(counter, target)}"
     rival = min((name for name in WITHOUT_SENSORS if name in baselines), key=baselines.__getitem__)
     if rival == "context":
-        figures += f", and a {BASELINES[rival]} by {baselines[rival]:.3g}"
+        figures += f", and a {BASELINES[rival]} by {wording.error(baselines[rival], target)}"
     if error < _CLEARLY * baselines[rival]:
         return f"The sensors beat the counter: {figures}."
     if error < _CLEARLY * counter:

@@ -38,11 +38,12 @@ def fit_conditions(examples: Examples) -> Conditions:
 
     low, high = values.min(axis=0), values.max(axis=0)
     varies = high > low
+    zero = np.minimum(low, 0)  # where a clock starts
     if examples.target == "wear_mm":  # a share of life cannot grow on: there the sensors decide
-        high[clocks] *= _CLOCK_REACH
+        high = np.where(clocks, zero + _CLOCK_REACH * (high - zero), high)
     # Tool life follows power laws in time, feed and speed, which logarithms make linear.
     shift = np.where(numeric & (low > 0), 0.0, np.nan)
-    shift[clocks] = _CLOCK_SHIFT * values[:, clocks].mean(axis=0)
+    shift = np.where(clocks & varies, _CLOCK_SHIFT * (values.mean(axis=0) - zero) - zero, shift)
 
     mapped = _logarithms(values, shift)
     field_of = np.repeat(np.arange(len(widths)), widths)

@@ -32,6 +32,7 @@ from flank.training.validation import (
     rmse,
     silent,
 )
+from flank.wording import counted
 
 _GUARD_ONLY = (
     "No usable cut has a wear_mm reading at or after it, or belongs to a tool marked end_of_life, "
@@ -127,11 +128,10 @@ def _warnings(campaign: Campaign, examples: Examples) -> list[str]:
     known = "with wear readings" if examples.target == "wear_mm" else "run to end_of_life"
     tools = len(examples.measured_tools)
     if tools < MIN_TOOLS:
-        more = MIN_TOOLS - tools
         warnings.append(
-            f"With {tools} tool{'s' * (tools != 1)} {known}, the error on a new tool could not be "
+            f"With {counted(tools, 'tool')} {known}, the error on a new tool could not be "
             "validated: estimates have no interval, and the advice is unknown. It takes "
-            f"{more} more tool{'s' * (more != 1)} {known}."
+            f"{counted(MIN_TOOLS - tools, 'more tool')} {known}."
         )
     labelled = set(examples.tools[examples.labelled].tolist())
     if unlabelled := [name for at, name in enumerate(campaign.tools) if at not in labelled]:
