@@ -122,8 +122,9 @@ def pecked(samples):
     """The hole with three retracts, in which the load eases off and comes back."""
     ease = np.concatenate([np.linspace(1, 0, 60), np.zeros(700), np.linspace(0, 1, 60)])[:, None]
     parts = np.split(samples, start_of(samples) + np.array([900, 1500, 2900]))
-    retracts = [ease * part[-1] + (1 - ease) * samples[: len(ease)] for part in parts[:-1]]
-    joined = [x for pair in zip(parts, [*retracts, samples[:820]], strict=True) for x in pair]
+    idle = np.tile(samples[:410], (2, 1))
+    retracts = [ease * part[-1] + (1 - ease) * idle for part in parts[:-1]]
+    joined = [x for pair in zip(parts, [*retracts, idle], strict=True) for x in pair]
     return np.concatenate(joined).astype("f4")
 
 

@@ -1,0 +1,61 @@
+# Each target sets up what it needs, in a virtual environment of its own.
+PYTHON ?= python3
+VENV := $(CURDIR)/.venv
+OLD_TFLITE := $(CURDIR)/build/tflite-runtime
+SOURCES := pyproject.toml CMakeLists.txt $(shell find cpp bindings cmake models -type f)
+C_FILES = $(shell git ls-files '*.c' '*.cpp' '*.h')
+FUZZ_SECONDS ?= 600
+
+export PATH := $(VENV)/bin:$(PATH)
+export FLANK_TFLITE_RUNTIME_PYTHON := $(OLD_TFLITE)/bin/python
+
+.PHONY: demo test lint format bench fuzz soak clean
+
+demo: $(VENV)/flank
+	$(VENV)/bin/flank demo
+
+test: $(VENV)/dev $(OLD_TFLITE)/tried
+	$(VENV)/bin/pytest --numprocesses=auto --dist=loadfile $(TESTS)
+
+lint: $(VENV)/dev
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/clang-format --dry-run --Werror $(C_FILES)
+	$(VENV)/bin/mypy
+
+format: $(VENV)/dev
+	$(VENV)/bin/ruff check --fix-only
+	$(VENV)/bin/ruff format
+	$(VENV)/bin/clang-format -i $(C_FILES)
+
+bench: $(VENV)/bench $(OLD_TFLITE)/tried
+	$(VENV)/bin/python bench/run.py $(PARTS)
+
+fuzz: $(VENV)/dev
+	$(VENV)/bin/pytest tests/test_native.py -k fuzzer
+	mkdir -p build/corpus
+	build/tests-address/tests/cpp/flank_fuzz -max_total_time=$(FUZZ_SECONDS) build/corpus
+
+soak: $(VENV)/dev
+	$(VENV)/bin/pytest tests/test_native.py -k "two_threads and native"
+	build/tests-native/tests/cpp/flank_soak 4400000000
+
+clean:
+	rm -rf build $(VENV)
+
+$(VENV)/bin/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/flank: $(SOURCES) | $(VENV)/bin/python
+	$(VENV)/bin/python -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/dev $(VENV)/bench: $(SOURCES) | $(VENV)/bin/python
+	$(VENV)/bin/python -m pip install --quiet --editable '.[$(@F)]'
+	touch $@ $(VENV)/flank
+
+# tflite-runtime needs numpy 1, and has no wheel past Python 3.11. Without it its tests skip.
+$(OLD_TFLITE)/tried:
+	$(PYTHON) -m venv $(OLD_TFLITE)
+	$(OLD_TFLITE)/bin/python -m pip install --quiet 'numpy<2' 'tflite-runtime==2.14.*' || rm -r $(OLD_TFLITE)/bin
+	touch $@

@@ -1,0 +1,97 @@
+"""The things that race: the runtime, through its C++ probe, and TFLite interpreters."""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from enum import IntEnum
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+import flank
+from flank.network import Array
+
+ROOT = Path(__file__).parent.parent
+BUILD = ROOT / "build" / "bench"
+PROBE = BUILD / "bench" / "libflank_probe.so"
+
+# Given whether caches are cold and how many runs to make: the answer, and each run's nanoseconds.
+Contender = Callable[[bool, int], tuple[float, Any]]
+
+
+class Work(IntEnum):
+    LAST_BLOCK, WHOLE_HOLE, PROCESS, GRU = range(4)
+
+
+def build(folder: Path, *targets: str, options: tuple[str, ...] = ()) -> None:
+    configure = ["cmake", "-S", ROOT, "-B", folder, "-GNinja", "-DFLANK_BENCH=ON", *options]
+    for command in configure, ["cmake", "--build", folder, "--target", *targets]:
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+
+
+@cache
+def probe_library() -> ctypes.CDLL:
+    build(BUILD, "flank_probe", "flank")
+    library = ctypes.CDLL(str(PROBE))
+    pointer, size = ctypes.c_void_p, ctypes.c_size_t
+    for function, result, arguments in (
+        (library.probe_open, pointer, [ctypes.c_char_p, size, pointer, size]),
+        (library.probe_close, None, [pointer]),
+        (library.probe_set_features, None, [pointer, pointer]),
+        (library.probe_time, ctypes.c_float, [pointer, ctypes.c_int, ctypes.c_bool, pointer, size]),
+        (library.probe_read_time, ctypes.c_double, [size]),
+    ):
+        function.restype, function.argtypes = result, arguments
+    return library
+
+
+@contextmanager
+def runtime(
+    model: flank.Model, hole: Array, work: Work, features: Array | None = None
+) -> Iterator[Contender]:
+    library = probe_library()
+    probe = library.probe_open(model.data, len(model.data), hole.ctypes.data, len(hole))
+    assert probe, "the model finds no cut in this hole"
+    if features is not None:
+        library.probe_set_features(probe, features.ctypes.data)
+
+    def run(cold: bool, count: int) -> tuple[float, Any]:
+        times = np.empty(count)
+        return library.probe_time(probe, work, cold, times.ctypes.data, count), times
+
+    yield run
+    library.probe_close(probe)
+
+
+@contextmanager
+def peer(package: str, graph: bytes, inputs: dict[str, Any]) -> Iterator[Contender]:
+    old = package == "tflite_runtime"
+    python = os.environ["FLANK_TFLITE_RUNTIME_PYTHON"] if old else sys.executable
+    with TemporaryDirectory() as scratch:
+        graph_file, inputs_file, log = (Path(scratch, n) for n in ("graph", "inputs.npz", "log"))
+        graph_file.write_bytes(graph)
+        np.savez(inputs_file, **inputs)
+        command = [python, ROOT / "bench" / "peer.py", package, graph_file, inputs_file, PROBE]
+        pipe = subprocess.PIPE
+        with (
+            log.open("w") as errors,
+            subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=errors, text=True) as worker,
+        ):
+
+            def run(cold: bool, count: int) -> tuple[float, Any]:
+                assert worker.stdin and worker.stdout
+                print(int(cold), count, file=worker.stdin, flush=True)
+                line = worker.stdout.readline()
+                assert line and "XNNPACK" in log.read_text(), log.read_text()
+                return tuple(json.loads(line))
+
+            yield run

@@ -1,0 +1,16 @@
+"""Every speed target, measured side by side: run.py [PART...]"""
+
+from __future__ import annotations
+
+import importlib
+import sys
+
+PARTS = "runtime", "commands", "a57"
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(PARTS):
+        sys.exit(f"no part {unknown.pop()!r}; choose from {', '.join(PARTS)}")
+    rows = [
+        row for part in sys.argv[1:] or PARTS for row in importlib.import_module(part).measure()
+    ]
+    print("", *rows, sep="\n")

@@ -1,0 +1,129 @@
+"""The runtime against LiteRT and tflite-runtime: one core, interleaved, answers checked."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from time import perf_counter_ns
+from typing import Any
+
+import cases
+import numpy as np
+from contenders import Contender, Work, peer, probe_library, runtime
+from scoreboard import Row
+
+import flank
+
+ROUNDS = 25
+WARM_RUNS, COLD_RUNS, WARM_UP = 200, 4, 5
+FLOAT_PEERS = {"LiteRT": "ai_edge_litert", "tflite-runtime": "tflite_runtime"}
+INT8 = "LiteRT, int8 weights"
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cores)})
+    yield
+    os.sched_setaffinity(0, cores)
+
+
+def race(
+    title: str, contenders: dict[str, Contender], caches: tuple[bool, ...] = (False, True)
+) -> dict[str, list[float]]:
+    """Prints each contender's times, and returns its warm and cold medians in microseconds."""
+    times: dict[tuple[str, bool], list[float]] = {}
+    answers = {}
+    for _ in range(ROUNDS):
+        for cold in caches:
+            for name, run in contenders.items():
+                run(False, WARM_UP)
+                answers[name], taken = run(cold, COLD_RUNS if cold else WARM_RUNS)
+                times.setdefault((name, cold), []).extend(taken)
+    print(
+        f"\n{title}\n{'microseconds':>24}",
+        *(f"{cache:>10}{'99.9%':>9}{'worst':>9}" for cache in ("warm", "cold")[: len(caches)]),
+    )
+    for name, answer in answers.items():
+        error = abs(answer - next(iter(answers.values())))
+        assert name == INT8 or error < 1e-4, f"{name} disagrees: {answers}"
+        spreads = (np.quantile(times[name, cold], [0.5, 0.999, 1]) / 1000 for cold in caches)
+        print(
+            f"{name:>24}",
+            *(" {:9.2f}{:9.1f}{:9.1f}".format(*spread) for spread in spreads),
+            f"  differs by {error:.1e}",
+        )
+    return {name: [np.median(times[name, cold]) / 1000 for cold in caches] for name in answers}
+
+
+def against_peers(
+    title: str, target: float, case: cases.Case, work: Work, from_samples: bool = False
+) -> Row:
+    inputs, features, graph = case.inputs(), None, case.graph
+    if work == Work.GRU:
+        features, graph = np.vstack([inputs["history"], inputs["features"]]), case.gru_graph
+    if from_samples:
+        inputs |= {"window": case.window, "front_end": case.model.network.front_end.kind}
+    with one_core(), ExitStack() as stack:
+        contenders = {"flank": runtime(case.model, case.hole, work, features)}
+        contenders |= {
+            name: peer(package, graph(), inputs) for name, package in FLOAT_PEERS.items()
+        }
+        contenders[INT8] = peer(FLOAT_PEERS["LiteRT"], graph(int8_weights=True), inputs)
+        medians = race(title, {name: stack.enter_context(c) for name, c in contenders.items()})
+    warm, cold = np.min([medians[name] for name in FLOAT_PEERS], axis=0) / medians["flank"]
+    return Row(title, warm, at_least=target, note=f"{cold:.1f}x with cold caches")
+
+
+def feeding(case: cases.Case) -> Contender:
+    monitor, blocks = (
+        flank.Monitor(case.model),
+        np.split(case.hole, range(1000, len(case.hole), 1000)),
+    )
+    monitor.new_tool("timed")
+    for _ in range(1, cases.TIMED_CUT):
+        monitor.feed(case.hole)
+        monitor.stream_break()
+    state = monitor.state()
+
+    def run(_: bool, count: int) -> tuple[float, Any]:
+        times = []
+        for _ in range(count):
+            monitor.stream_break()
+            monitor.restore(state)
+            start = perf_counter_ns()
+            for block in blocks:
+                monitor.feed(block)
+            times.append(perf_counter_ns() - start)
+        return monitor.status().estimate, times
+
+    return run
+
+
+def python_overhead(preset: str) -> Row:
+    case, title = cases.drilling(preset, "T2"), f"Monitor.feed over the C API, {preset}"
+    with one_core(), runtime(case.model, case.hole, Work.PROCESS) as c_api:
+        medians = race(title, {"C": c_api, "Python": feeding(case)}, caches=(False,))
+    return Row(title, medians["Python"][0] / medians["C"][0], at_most=1.2)
+
+
+def measure() -> Iterator[Row]:
+    for test, last_block_target in ("T2", 15), ("T1", 50):
+        case = cases.drilling("caggiano2023", test)
+        size = f"caggiano2023, {len(case.window):,} samples"
+        yield against_peers(
+            f"Last block to estimate, {size}", last_block_target, case, Work.LAST_BLOCK
+        )
+        yield against_peers(f"Whole hole, {size}", 2, case, Work.WHOLE_HOLE)
+        weights = sum(layers[0].weights.size for layers in case.model.network.encoders)
+        with one_core():
+            floor = probe_library().probe_read_time(2 * weights) / 1000
+        print(f"Reading its {weights:,} first-layer weights once takes {floor:.1f} microseconds")
+    yield against_peers("GRU 42-21, window 2", 3, cases.drilling("caggiano2023", "T2"), Work.GRU)
+    default, frame = cases.drilling("default", "T2"), cases.one_frame()
+    yield against_peers(
+        "Default model, samples to estimate", 5, default, Work.WHOLE_HOLE, from_samples=True
+    )
+    yield against_peers("nguyen2020, frame to state", 3, frame, Work.WHOLE_HOLE, from_samples=True)
+    yield from map(python_overhead, ["default", "caggiano2023"])

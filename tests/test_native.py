@@ -1,0 +1,156 @@
+"""The C++ suite in every flavour: compilers, emulators, sanitizers and the fuzzer."""
+
+import functools
+import platform
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import drills
+import flank
+import needs
+import reference
+from embedding.tools import run, toolchain
+from flank.signals import Trigger
+from random_models import KINDS, random_blueprint, random_cuts
+
+SANITIZED = "-O1 -fno-sanitize-recover=all -fsanitize="
+QEMU = ["qemu-aarch64", "-cpu", "cortex-a57"]
+
+
+def clang(sanitizers):
+    runtime = Path(run(needs.program("clang++"), "-print-runtime-dir").strip())
+    needs.require(any(runtime.glob("*fuzzer*")), "clang's sanitizer libraries")
+    return {
+        "CMAKE_CXX_COMPILER": "clang++",
+        "CMAKE_CXX_FLAGS": SANITIZED + sanitizers,
+        "CMAKE_BUILD_TYPE": "None",
+    }
+
+
+def neon():
+    needs.program(QEMU[0])
+    return {
+        "CMAKE_SYSTEM_NAME": "Linux",
+        "CMAKE_SYSTEM_PROCESSOR": "aarch64",
+        "CMAKE_C_COMPILER": needs.program("aarch64-linux-gnu-gcc"),
+        "CMAKE_CXX_COMPILER": needs.program("aarch64-linux-gnu-g++"),
+        "CMAKE_EXE_LINKER_FLAGS": "-static",
+    }
+
+
+def avx512():
+    needs.require(platform.machine() == "x86_64", "an x86-64 processor")
+    needs.require(Path("/usr/include/simde").exists(), "SIMDe's headers")
+    return {
+        "CMAKE_CXX_FLAGS": "-DFLANK_EMULATED_AVX512",
+        "FLANK_AVX512_FLAGS": f"-O1 -Wno-psabi -I{needs.ROOT / 'tests/cpp/emulated'}",
+    }
+
+
+FLAVOURS = {
+    "native": dict,
+    "gcc7": lambda: {"CMAKE_CXX_COMPILER": next(toolchain("stock").glob("bin/*-g++"))},
+    "neon": neon,
+    "avx512": avx512,
+    "address": lambda: clang("address,undefined,float-cast-overflow,fuzzer-no-link"),
+    "thread": lambda: clang("thread"),
+}
+
+
+@functools.cache
+def configured(flavour):
+    folder = needs.ROOT / "build" / f"tests-{flavour}"
+    options = [f"-D{name}={value}" for name, value in FLAVOURS[flavour]().items()]
+    run(
+        needs.program("cmake"),
+        "-S",
+        needs.ROOT,
+        "-B",
+        folder,
+        "-GNinja",
+        "-DFLANK_TESTS=ON",
+        "-DFLANK_WERROR=ON",
+        *options,
+    )
+    return folder
+
+
+def program(flavour, name):
+    run("cmake", "--build", configured(flavour), "--target", name)
+    return [*(QEMU if flavour == "neon" else []), configured(flavour) / "tests" / "cpp" / name]
+
+
+@pytest.mark.parametrize("flavour", ["native", "gcc7", "neon", "avx512", "address"])
+def test_the_suite_passes(flavour):
+    output = run(*program(flavour, "flank_tests"))
+    assert re.search(r"^\d\d+ passed, 0 failed$", output, re.M)
+    assert f"kernels: {flavour if flavour in ('neon', 'avx512') else 'portable'}" in output
+
+
+@pytest.mark.parametrize("flavour", ["native", "neon", "thread"])
+def test_two_threads_lose_nothing(flavour):
+    assert "all 461 cuts found" in run(*program(flavour, "flank_soak"), 1_000_000)
+
+
+def test_a_monitor_never_allocates_locks_or_calls_the_system():
+    assert "2 passed" in run(*program("native", "flank_real_time"))
+
+
+def test_the_library_calls_nothing_that_could_lock():
+    run("cmake", "--build", configured("native"), "--target", "flank")
+    listing = run(needs.program("nm"), "-Du", configured("native") / "cpp" / "libflank.so")
+    called = set(re.findall(r" U (\w+)", listing))
+    while_loading = {"malloc", "free", "posix_memalign", "snprintf", "sincos", "sin", "cos"}
+    pure = r"(__)?(mem(cpy|move|set|cmp)|str(n?len|cmp|cpy)|(exp|log|ceil|floor)f|snprintf|stack_chk_fail)(_chk)?"
+    assert "malloc" in called
+    assert not {name for name in called - while_loading if not re.fullmatch(pure, name)}
+
+
+def test_the_fuzzer_breaks_neither_loader(tmp_path):
+    options = "-seed=1", "-runs=20000", f"-artifact_prefix={tmp_path}/"
+    run(*program("address", "flank_fuzz"), *options, tmp_path)
+    assert len(list(tmp_path.iterdir())) > 50, "it found few new paths, so it may not be running"
+
+
+def triggered(seed, kind):
+    """A random model whose cuts start when its first channel leaves -100, and a stream of them."""
+    blueprint = random_blueprint(seed, kind, context=())
+    channels = blueprint.setup.channels
+    setup = replace(blueprint.setup, trigger=Trigger(channels[0].name, -50))
+    idle = replace(blueprint.idle, level=np.full(len(channels), -100.0))
+    model = flank.Model.build(replace(blueprint, setup=setup, idle=idle))
+    windows = random_cuts(model, seed)
+    rest = np.full((blueprint.samples // 10 + 5, len(channels)), -100)
+    return (
+        model,
+        np.concatenate([part for window, _ in windows for part in (window, rest)]),
+        windows,
+    )
+
+
+def check_agreement(kernels, folder, model, stream, windows):
+    model.save(folder / "model")
+    stream.astype("<f4").tofile(folder / "samples")
+    printed = run(*program(kernels, "flank_replay"), kernels, folder / "model", folder / "samples")
+    np.testing.assert_allclose(
+        np.loadtxt(printed.splitlines()), reference.answers(model, windows), rtol=0, atol=1e-5
+    )
+
+
+@pytest.mark.parametrize("kernels", ["neon", "avx512"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_emulated_kernels_agree_with_the_reference_on_random_weights(kernels, kind, tmp_path):
+    for seed in range(5):
+        check_agreement(kernels, tmp_path, *triggered(seed, kind))
+
+
+@pytest.mark.parametrize("kernels", ["neon", "avx512"])
+@pytest.mark.parametrize("preset", ["default", "caggiano2023", "nguyen2020"])
+def test_emulated_kernels_agree_with_the_reference_on_trained_weights(kernels, preset, tmp_path):
+    model, stream = drills.model(preset), np.concatenate(drills.holes(8))
+    windows = [(stream[cut.start : cut.end], {}) for cut in drills.watch([stream], model)]
+    check_agreement(kernels, tmp_path, model, stream, windows)
