@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ import flank
 import needs
 import reference
 import tflite_runner
+from flank.simulate import drill_holes, simulate
 from random_models import KINDS, answers_in, random_cuts, random_model, run
 
 PAPER = {"channels": 4, "layers": (16, 8), "units": (42, 21), "window": 2, "context": ()}
@@ -27,13 +29,29 @@ RANDOM = {
     "raw-states": (0, "raw", {"states": 2}),
     "spectrum-wear": (0, "spectrum", {"states": 0}),
 }
-TRAINED = ()
+TRAINED = ("default", "caggiano2023", "nguyen2020")
 FEW = ["envelope-1", "raw-1", "spectrum-1", "envelope-by-feed", "spectrum-by-feed", *TRAINED]
+
+
+@pytest.fixture(scope="module")
+def drills(tmp_path_factory):
+    campaign = simulate(tmp_path_factory.mktemp("drills"), tools=2, holes=20)
+    return replace(campaign, wear_limit_mm=0.05)
+
+
+def trained_case(campaign, preset):
+    model = flank.train(campaign, preset)
+    recordings = [(hole.samples, {}) for hole in drill_holes(drill=2, holes=20)]
+    found = [event for event in run(model, recordings) if event.event == "cut"]
+    pairs = zip(recordings, found, strict=True)
+    return model, recordings, [(samples[e.start : e.end], {}) for (samples, _), e in pairs]
 
 
 @pytest.fixture(scope="module")
 def case(request):
     """A model, the recordings of one tool, and the windows that they hold."""
+    if request.param in TRAINED:
+        return trained_case(request.getfixturevalue("drills"), request.param)
     seed, kind, shape = RANDOM[request.param]
     model = random_model(seed, kind, **shape)
     cuts = random_cuts(model, seed, count=shape.get("window", 5) + 2)

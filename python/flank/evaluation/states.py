@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 from joblib import Parallel, delayed
+from numpy.typing import ArrayLike
 
 from flank.campaign import Campaign
 from flank.cuts import Cut, gather, remembering
@@ -106,7 +107,7 @@ def evaluate_states(
     )
 
 
-def paper_baselines(known: Array, labels: Array, new: Array, seed: int) -> dict[str, Array]:
+def paper_baselines(known: Array, labels: ArrayLike, new: Array, seed: int) -> dict[str, Array]:
     """The paper's two classifiers, on the stack's codes. Needs scikit-learn."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.neighbors import KNeighborsClassifier

@@ -49,11 +49,15 @@ def starting_layers(
     return [*layers, Dense(np.zeros((settings.hidden, width), "f4"), np.zeros(width, "f4"))]
 
 
+def span_of(values: Array, settings: EncoderSettings) -> Span:
+    return Span(values[:: -(-len(values) // _MAX_CUTS)], _AXES_PER_UNIT * settings.hidden)
+
+
 def fit_autoencoder(
     values: Array, settings: EncoderSettings, random: np.random.Generator
 ) -> Autoencoder:
     """Train in the span of the cuts, and fold the two outer layers back to samples."""
-    span = Span(values[:: -(-len(values) // _MAX_CUTS)], _AXES_PER_UNIT * settings.hidden)
+    span = span_of(values, settings)
     inputs = span.coordinates
     layers = [DenseLayer(layer) for layer in starting_layers(inputs, settings, random)]
     for _ in descend(parameters_of(layers), settings.schedule):
@@ -140,11 +144,9 @@ class Estimator:
         return Network(examples.front_end, features.encoders, head)
 
 
-def cutting_conditions(examples: Examples) -> list[Mask]:
-    """The cuts made at each combination of settings."""
+def _cutting_conditions(examples: Examples) -> int:
     settings = [field.name not in examples.clocks for field in examples.context_fields]
-    condition = np.unique(examples.context[:, settings], axis=0, return_inverse=True)[1].ravel()
-    return [condition == at for at in range(condition.max() + 1)]
+    return len(set(map(tuple, examples.context[:, settings])))
 
 
 def fit_caggiano(examples: Examples, preset: Preset, seed: int, progress: Progress) -> Learned:
@@ -154,7 +156,7 @@ def fit_caggiano(examples: Examples, preset: Preset, seed: int, progress: Progre
 
     left_out = leave_tools_out(examples, lambda seen, new: fit(seen).estimates(new), progress)
     warnings = []
-    if (conditions := len(cutting_conditions(examples))) > 1:
+    if (conditions := _cutting_conditions(examples)) > 1:
         warnings = [
             f"This preset is made for one cutting condition and ignores the context, but these "
             f"tools were run at {conditions}. Train a model for each, or use the default preset."
