@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, fields, is_dataclass
 from pathlib import Path
@@ -135,13 +136,16 @@ def _setup_data(setup: Setup) -> dict[str, Any]:
 
 
 def _in_words(network: Network) -> str:
-    layers, head = network.encoders[0], network.head
-    sizes = "-".join(map(str, [len(layers[0].weights), *(len(layer.bias) for layer in layers)]))
+    head = network.head
+    shapes = Counter(
+        "-".join(map(str, [len(layers[0].weights), *(len(layer.bias) for layer in layers)]))
+        for layers in network.encoders
+    )
     last = "softmax"
     if not isinstance(head, StateHead):
         units = "-".join(str(len(cell.recurrent_weights)) for cell in head.cells)
         last = f"GRU {units} over {counted(head.window, 'cut')}"
-    encoders = f"{counted(len(network.encoders), 'encoder')} {sizes}"
+    encoders = ", ".join(f"{counted(count, 'encoder')} {shape}" for shape, count in shapes.items())
     return f"{network.front_end.kind}, {encoders}, {last}; {counted(_weights(network), 'weight')}"
 
 

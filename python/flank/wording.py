@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from flank.events import CutEvent, Status
+    from flank.events import AlarmEvent, CutEvent, Status
 
 SIMULATED = "Simulated data: it shows how flank works, and proves nothing about real tools."
 SIMULATED_MODEL = "The model was trained on simulated data. Do not use it on a real machine."
@@ -82,10 +82,16 @@ def estimate(wear: CutEvent | Status, target: str | None) -> str:
 def advice(wear: CutEvent | Status) -> str:
     text = wear.advice.replace("_", " ")
     if wear.advice == "unknown" and wear.reason:
-        return f"{text}: {REASONS.get(wear.reason, wear.reason)}"
+        return f"{text} ({REASONS.get(wear.reason, wear.reason)})"
     if wear.remaining_cuts:
         return f"{text}, about {counted(wear.remaining_cuts, 'cut')} left"
     return text
+
+
+def alarm(event: AlarmEvent) -> str:
+    channel = f" in {event.channel}" if event.channel else ""
+    source = "the stream" if event.file in ("-", None) else event.file
+    return f"{ALARMS[event.kind]}{channel} at sample {event.sample} of {source}"
 
 
 def printable(text: str) -> str:

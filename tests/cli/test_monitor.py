@@ -174,7 +174,7 @@ def test_records_replay_as_the_stream_did(model, drills, holes, tmp_path, monkey
     for row, there, here in zip(recorded.recordings, live, replayed, strict=True):
         kept, first = recorded.read(row), there.start - here.start
         np.testing.assert_array_equal(kept, whole[first : first + len(kept)])
-        assert max(kept[0, 0], kept[-1, 0]) < 5 and len(kept) < 12_000
+        assert max(kept[0, 0], kept[-1, 0]) < drills.setup.trigger.threshold and len(kept) < 12_000
 
 
 def test_a_load_that_never_ends_is_kept_only_in_part(model, holes, tmp_path, monkeypatch):

@@ -44,6 +44,17 @@ def test_an_evaluation_has_its_verdict_first_and_needs_no_other_file(cli, drills
     assert not page.select("script, link, [href]") and not re.search(r"url\(|@import", str(page))
 
 
+def test_a_replayed_campaign_is_scored_as_evaluate_scores_it(cli, timed, timed_model):
+    def findings(*command):
+        cli(*command, "--report", "r.html")
+        page = read()
+        parts = page.select("#verdict dl div")[1:3] + page.select("#baselines tbody tr")
+        return list(map(words, parts))
+
+    wanted = findings("evaluate", timed.folder, "--model", timed_model)
+    assert findings("monitor", timed_model, timed.folder) == wanted and len(wanted) == 4
+
+
 def test_the_verdict_of_a_run_is_its_gravest_finding(cli, model, guard, holes, timed, timed_model):
     samples = np.loadtxt(holes[0], delimiter=",", skiprows=1)
     samples[3000:, :2] *= 0.3
@@ -63,6 +74,15 @@ def test_the_verdict_of_a_run_is_its_gravest_finding(cli, model, guard, holes, t
     assert sections(page) == ["verdict", "tools", "segmentation", "alarms", "model"]
     assert words(page.select_one("#alarms tbody tr")).startswith("T1 2 breakage")
     assert len(page.select("#alarms img")) == 1
+
+
+def test_encoders_of_different_widths_are_each_shown(cli, timed, saved):
+    model = saved(timed.only(timed.tools[:2]), preset="caggiano2023")
+    cli("monitor", model, timed.folder, "--report", "r.html")
+    rows = read().select_one("#correlations table").select("tbody tr")
+    assert [len(re.findall(r"[+-]\d", row.text)) for row in rows] == [8, 4, 4, 4]
+    assert len(read().select("#reconstructions img")) == 4
+    assert "1 encoder 4000-16-8, 3 encoders 4000-16-4" in cli("inspect", model).out
 
 
 @pytest.fixture

@@ -62,6 +62,6 @@ def main() -> None:
         terminal.fail("out of memory; use fewer or shorter recordings")
     finally:
         try:
-            sys.stdout.flush()
+            print(end="", flush=True)
         except OSError:  # or Python would meet the closed pipe again as it exits, and complain
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -133,9 +133,7 @@ class EventPrinter:
         elif self._as_json:
             self._show_json(event)
         elif event.event == "alarm":
-            channel = f" in {event.channel}" if event.channel else ""
-            kind, place = wording.ALARMS[event.kind], f"sample {event.sample} of {event.file}"
-            show(f"{event.tool}  ALARM     {kind}{channel} at {place}", "red", bold=True)
+            show(f"{event.tool}  ALARM     {wording.alarm(event)}", "red", bold=True)
         elif event.event == "cut":
             line = f"{event.tool}  cut {event.cut:<4}  "
             if self._target:

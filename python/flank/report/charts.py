@@ -75,13 +75,13 @@ def states(life: Life, names: Sequence[str], axes: Axes) -> None:
     unknown = [np.nan] * len(names)
     chances = np.array([cut.probabilities or unknown for cut in life.cuts]).reshape(-1, len(names))
     for level, name in enumerate(names):
-        half = 0.35 * chances[:, level].repeat(2)
+        half = 0.3 * chances[:, level].repeat(2)
         axes.fill_between(edges.ravel(), level - half, level + half, color=BLUE, alpha=0.25, lw=0)
         axes.axhline(level, color=GREY, linewidth=0.4, zorder=0)
         place = axes.get_yaxis_transform()
-        axes.text(0.01, level + 0.1, _label(name), transform=place, color=INK, fontsize=8)
+        axes.text(0.01, level + 0.38, _label(name), transform=place, color=INK, fontsize=8)
     axes.plot(*_points(life.measured), "o", color=INK, markersize=3.5, zorder=3)
-    axes.set(ylim=(-0.55, len(names) - 0.4), yticks=[], ylabel="wear state")
+    axes.set(ylim=(-0.55, len(names) - 0.3), yticks=[], ylabel="wear state")
     _mark_cuts(life, axes)
 
 

@@ -37,13 +37,14 @@ def write_evaluation_report(
         model = train(campaign, evaluation.preset or "default", evaluation.seed or 0, progress)
     model = model if isinstance(model, Model) else load(model)
     verdict, _, detail = evaluation.verdict.partition(": ")
+    trained_on = set(model.notes.get("tools", ()))
     findings = Findings(
         title="Tool-wear evaluation",
         subject=campaign.folder.resolve().name,
         verdict=verdict,
         detail=detail,
         tone="plain",
-        summary=summarise(evaluation),
+        summary=summarise(evaluation, bool(trained_on) and trained_on.isdisjoint(campaign.tools)),
         method=LEFT_OUT if evaluation.preset else GIVEN,
         limit=evaluation.limit if isinstance(evaluation, Evaluation) else None,
         simulated=evaluation.simulated or bool(model.notes.get("simulated")),

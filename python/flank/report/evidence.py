@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -55,7 +56,7 @@ class Evidence:
     def __init__(self, model: Model, alarms: Iterable[AlarmEvent] | None = None) -> None:
         self.model = model
         self.events: list[Event] = []
-        self.codes: dict[CutKey, Array] = {}  # encoded channels x codes
+        self.codes: dict[CutKey, Array] = {}  # encoded channels x codes; NaN where one has fewer
         self.shapes: Spread[tuple[CutKey, Array]] = Spread(MOST_SHAPES)  # what was encoded
         self.cuts: Spread[Sketch] = Spread(MOST_SKETCHES)
         self.alarms: list[Sketch] = []
@@ -99,10 +100,10 @@ class Evidence:
             frames = (trace.end - trace.start) // FRAME_SAMPLES
             values = values.reshape(len(values), -1, FRAME_MAGNITUDES)[:, :frames]
         pairs = zip(network.encoders, values, strict=True)
-        codes = np.array([run_dense(layers, rows).mean(axis=0) for layers, rows in pairs])
-        if not np.isfinite(codes).all():
+        codes = [run_dense(layers, rows).mean(axis=0) for layers, rows in pairs]
+        if not np.isfinite(np.concatenate(codes)).all():
             return
-        self.codes[trace.tool, trace.cut] = codes
+        self.codes[trace.tool, trace.cut] = np.array([*zip_longest(*codes, fillvalue=np.nan)]).T
         if self.shapes.wants_next():
             shape = values.mean(axis=1)
             stride = -(-shape.shape[1] // SHAPE_POINTS)

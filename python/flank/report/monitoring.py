@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from flank import wording
 from flank.campaign import Campaign
-from flank.cuts import Cut
-from flank.describing import states_of
+from flank.evaluation import AdviceScore, ToolRun
+from flank.evaluation.scores import score_advice
 from flank.events import Status
 from flank.model import Model
+from flank.report import hindsight
 from flank.report.evidence import Evidence
 from flank.report.lives import Life, by_tool
 from flank.report.page import Findings, write_page
-from flank.report.summary import NOTHING, KeyFigure, Summary, Table
+from flank.report.summary import NOTHING, KeyFigure, Summary, Table, advice_figures
 from flank.storage import PathLike
-from flank.training.states import States
-from flank.training.targets import measurements
 from flank.wording import counted
 
 MOST_NAMED = 8
@@ -39,16 +37,21 @@ def write_monitoring_report(
     lives = tuple(Life(name, events.get(name, ())) for name in tools)
     cautions = ["The run was stopped before its recordings ended."] * stopped_early
     simulated = bool(model.notes.get("simulated"))
+    limit_used, runs = limit or model.calibration.limit, []
     if isinstance(source, Campaign):
-        lives = tuple(Life(t.name, t.events, _measured(t, source, model)) for t in lives)
+        judged = (life for life in lives if life.counted and model.target)
+        runs = [hindsight.with_truth(life, source, model, limit_used) for life in judged]
+        measured = {run.name: run.measured for run in runs}
+        lives = tuple(Life(t.name, t.events, measured.get(t.name, ())) for t in lives)
         subject, place = source.folder.resolve().name, str(source.folder)
         simulated |= source.simulated
     else:
-        subject, place = ", ".join(tools), "standard input" if source == ("-",) else _some(source)
+        subject, place = ", ".join(tools), "standard input" if source[0] == "-" else source[0]
+        place += f" to {source[-1]} ({len(source):,} recordings)" * (len(source) > 1)
     if seen := [tool for tool in tools if tool in model.notes.get("tools", ())]:
         cautions.append(
             f"The model was trained on tools named {_some(seen)}. If these are the same tools, "
-            "their curves flatter it; `flank evaluate` is the fair test."
+            "this run's results flatter it; `flank evaluate` is the fair test."
         )
     facts = [("Source", place), ("Alarm sensitivity", f"{sensitivity or 1:g}")]
     facts += [("Limit in this run", wording.amount(limit, model.target))] if limit else []
@@ -59,32 +62,14 @@ def write_monitoring_report(
         verdict=verdict,
         detail=detail,
         tone=tone,
-        summary=Summary(tuple(_figures(lives, model)), (), (), _table(lives, tools, model), lives),
+        summary=_summary(lives, tools, runs, model),
         method="These are the runtime's own events, with the model described at the end.",
-        limit=limit or model.calibration.limit,
+        limit=limit_used,
         simulated=simulated,
         cautions=cautions + model.notes.get("warnings", []),
         facts=facts,
     )
     write_page(path, findings, evidence)
-
-
-def _measured(life: Life, campaign: Campaign, model: Model) -> list[tuple[int, float]]:
-    recordings = {r.file: r for r in campaign.recordings if r.tool == life.name}
-    last = {event.file: event for event in life.counted}
-    cuts = [
-        Cut(recordings[event.file or ""], event.cut or 0, event is last[event.file])
-        for event in life.counted
-    ]
-    if not model.target or not cuts:
-        return []
-    if model.target == "state":
-        edges = tuple(model.notes.get("wear_states_mm", ()))
-        truths = States(states_of(model), edges).measured(cuts)
-    else:
-        truths = measurements(cuts, "wear_mm" if model.target == "wear_mm" else "life_used")
-    truth = zip(cuts, truths, strict=True)
-    return [(cut.number, float(value)) for cut, value in truth if not math.isnan(value)]
 
 
 def _some(names: Sequence[str]) -> str:
@@ -110,7 +95,10 @@ def _verdict(
     if len(tools) == 1 and model.target:
         [status] = tools.values()
         estimate = wording.estimate(status, model.target)
-        detail = f"After cut {status.cuts}: {estimate}. Advice: {wording.advice(status)}."
+        detail = f"After cut {status.cuts}: {estimate}; {wording.advice(status)}."
+    elif len(tools) == 1 and lives[0].alarms:
+        _, first = lives[0].alarms[0]
+        detail = f"The first: {wording.alarm(first)}."
     else:
         detail = " ".join(f"{words} {_some(names)}." for words, names in found)
     if found:
@@ -128,7 +116,24 @@ def _verdict(
     return f"{_some(list(tools)) if len(tools) == 1 else 'Every tool'} can go on", detail, "good"
 
 
-def _figures(lives: Sequence[Life], model: Model) -> Iterator[KeyFigure]:
+def _summary(
+    lives: tuple[Life, ...], tools: Mapping[str, Status], runs: Sequence[ToolRun], model: Model
+) -> Summary:
+    errors = hindsight.errors(lives, model)
+    rivals = tuple((name, wording.error(error, model.target)) for name, error in errors.items())
+    has_intervals = model.calibration.interval is not None
+    return Summary(
+        figures=tuple(_figures(lives, score_advice(runs) if has_intervals else None, model)),
+        rivals=(("Method", "Error in this run (RMSE)"), *rivals) if rivals else (),
+        scores=tuple(errors.values()),
+        tools=_table(lives, tools, model),
+        lives=lives,
+    )
+
+
+def _figures(
+    lives: Sequence[Life], advice: AdviceScore | None, model: Model
+) -> Iterator[KeyFigure]:
     if validation := model.notes.get("validation"):
         where = f"in training, on {counted(validation['tools'], 'tool')} left out of the fit"
         if "accuracy" in validation:
@@ -138,9 +143,12 @@ def _figures(lives: Sequence[Life], model: Model) -> Iterator[KeyFigure]:
             yield KeyFigure("Error on unseen tools", error, f"RMSE {where}")
     elif model.target:
         yield KeyFigure("Error on unseen tools", "unknown", "too few tools were trained on")
-    cuts = sum(len(life.counted) for life in lives)
-    yield KeyFigure("Cuts", f"{cuts:,}", f"of {counted(len(lives), 'tool')}")
-    if model.target:
+    if advice:
+        yield from advice_figures(advice)
+    else:
+        cuts = sum(len(life.counted) for life in lives)
+        yield KeyFigure("Cuts", f"{cuts:,}", f"of {counted(len(lives), 'tool')}")
+    if model.target and not advice:
         late = sum(life.last - life.change_at for life in lives if life.change_at)
         yield KeyFigure("Cuts against advice", f"{late:,}", "made after the advice to change")
     kinds = Counter(wording.ALARMS[alarm.kind] for life in lives for _, alarm in life.alarms)

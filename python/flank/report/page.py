@@ -149,10 +149,11 @@ def _reconstructions(evidence: Evidence) -> dict[str, Any] | None:
     own = [row for row, (tool, _) in enumerate(keys) if tool == longest_lived]
     shown = [own[0], own[-1]]
     kind, channels = network.front_end.kind, network.front_end.channels
+    widths = [len(layers[-1].bias) for layers in network.encoders]
     across = 4 if len(channels) % 4 == 0 else ACROSS
     panels = []
     for at, channel in enumerate(channels):
-        rebuilt = features.rebuild(codes[:, at], shapes[:, at])
+        rebuilt = features.rebuild(codes[:, at, : widths[at]], shapes[:, at])
         if rebuilt is None:
             return None
         caption = f"{wording.percent(features.explained(shapes[:, at], rebuilt))} rebuilt"
@@ -166,7 +167,7 @@ def _reconstructions(evidence: Evidence) -> dict[str, Any] | None:
         panels.append(Panel(setup.channel_names[channel], caption, charts.picture(draw, across)))
     return {
         "panels": panels,
-        "codes": codes.shape[2],
+        "codes": " or ".join(map(str, sorted(set(widths)))),
         "cuts": len(keys),
         "tool": longest_lived,
         "shown": [keys[row][1] for row in shown],

@@ -8,7 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from flank import wording
-from flank.evaluation import BASELINES, STATE_BASELINES, Evaluation, StateEvaluation
+from flank.evaluation import BASELINES, STATE_BASELINES, AdviceScore, Evaluation, StateEvaluation
 from flank.report.lives import Life
 from flank.wording import counted, percent
 
@@ -32,11 +32,12 @@ class Summary:
     confusion: Table = ()
 
 
-def summarise(result: Evaluation | StateEvaluation) -> Summary:
+def summarise(result: Evaluation | StateEvaluation, unseen: bool = False) -> Summary:
+    """`unseen` says that a given model was trained on none of these tools."""
     lives = tuple(Life(run.name, run.events, run.measured) for run in result.tools)
     tools = len({cut.tool for cut in result.cuts})
     points = f"at {counted(len(result.cuts), 'point')} of {counted(tools, 'tool')}"
-    which = "unseen tools" if result.preset else "these tools"
+    which = "unseen tools" if result.preset or unseen else "these tools"
     text: Callable[[float], str]
     if isinstance(result, StateEvaluation):
         measure, score, names, text = "States right", result.accuracy, STATE_BASELINES, percent
@@ -48,13 +49,15 @@ def summarise(result: Evaluation | StateEvaluation) -> Summary:
         first = KeyFigure(f"Error on {which}", text(score), f"RMSE {points}")
         own = {run.name: run.rmse for run in result.tools}
     rivals = {"flank": score} | {names[key]: value for key, value in result.baselines.items()}
-    rows = [("Tool", "Cuts", measure, "Change advised after", "Worn out in", "Alarms")]
+    rows: list[tuple[str, ...]] = [
+        ("Tool", "Cuts", measure, "Change advised after", "Worn out in", "Alarms")
+    ]
     for run, life in zip(result.tools, lives, strict=True):
         scored = NOTHING if (value := own[run.name]) is None else text(value)
         counts = (str(count or NOTHING) for count in (run.change_at, run.life, len(life.alarms)))
         rows.append((run.name, str(life.last), scored, *counts))
     return Summary(
-        figures=(first, *_advice_figures(result), *_trust_figures(result)),
+        figures=(first, *advice_figures(result.advice), *_trust_figures(result)),
         rivals=(("Method", measure), *((name, text(value)) for name, value in rivals.items())),
         scores=tuple(rivals.values()),
         tools=tuple(rows),
@@ -74,9 +77,9 @@ def _confusion(result: StateEvaluation) -> Table:
     return (headings, *((state, *map(str, counts)) for state, counts in rows))
 
 
-def _advice_figures(result: Evaluation | StateEvaluation) -> Iterator[KeyFigure]:
+def advice_figures(advice: AdviceScore | None) -> Iterator[KeyFigure]:
     label = "Life gained on a fixed count"
-    if not (advice := result.advice):
+    if not advice:
         yield KeyFigure(label, "unknown", "it takes validated advice, and a tool run to its limit")
         return
     gain = round(100 * advice.flank.life_used) - round(100 * advice.fixed.life_used)

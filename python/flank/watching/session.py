@@ -76,6 +76,8 @@ def watch(
         say(wording.SIMULATED_MODEL)
     elif found.campaign and found.campaign.simulated:
         say(wording.SIMULATED)
+    if found.is_live and not (pipe or sys.stdin):
+        raise FlankError("standard input is closed")
     if found.is_live and not model.setup.trigger:
         say("The model has no trigger, so the stream is one cut, from its first sample.")
     return _Run(_monitor(model, found, options), found, options, on_event, say).run(progress, pipe)

@@ -1,0 +1,55 @@
+"""Holds a monitoring run against what its campaign's table says of the tools."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from flank.campaign import Campaign
+from flank.cuts import Cut
+from flank.describing import states_of
+from flank.evaluation import BASELINES, ToolRun
+from flank.evaluation.runs import Replayed, tool_run
+from flank.model import Model
+from flank.report.lives import Life
+from flank.training.regression import Counter
+from flank.training.states import States
+from flank.training.targets import measurements
+from flank.training.validation import rmse
+
+
+def with_truth(life: Life, campaign: Campaign, model: Model, limit: float | None) -> ToolRun:
+    """For a tool that has made cuts, under a model that does more than guard."""
+    recordings = {r.file: r for r in campaign.recordings if r.tool == life.name}
+    last = {event.file: event for event in life.counted}
+    cuts = [
+        Cut(
+            recordings[event.file or ""],
+            event.cut or 0,
+            is_last=event is last[event.file],
+            problem=None if getattr(event, "estimate", None) is not None else "no estimate",
+        )
+        for event in life.counted
+    ]
+    if model.target == "state":
+        states = States(states_of(model), tuple(model.notes.get("wear_states_mm", ())))
+        truths = states.measured(cuts)
+    else:
+        truths = measurements(cuts, "wear_mm" if model.target == "wear_mm" else "life_used")
+    return tool_run(cuts, Replayed({cuts[0].recording: [*life.events]}, {}), truths, limit, None)
+
+
+def errors(lives: Sequence[Life], model: Model) -> dict[str, float]:
+    """The RMSE of flank and of its training tools' counter, at measured cuts with an estimate."""
+    points = []
+    for life in lives:
+        estimates = {cut.cut: cut.estimate for cut in life.cuts if cut.estimate is not None}
+        points += [(cut, estimates[cut], truth) for cut, truth in life.measured if cut in estimates]
+    if not points or "counter" not in model.notes:
+        return {}
+    numbers, estimated, measured = np.array(points).T
+    counter = Counter(**model.notes["counter"])
+    most = 1 if model.target == "life_used" else None
+    counted = np.clip(counter.start + counter.per_cut * numbers, 0, most)
+    return {"flank": rmse(estimated, measured), BASELINES["counter"]: rmse(counted, measured)}
