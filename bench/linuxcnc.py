@@ -26,7 +26,9 @@ from flank.network import Array
 from flank.simulate import HOLES, drill_holes, simulate
 
 ROOT = Path(__file__).parent.parent
-PERIOD_US, BLOCK_FRAMES, TRAINING_TOOLS = 1000, 100, 4
+SANDBOX = ROOT / "integrations" / "linuxcnc" / "sandbox"
+PERIOD_US, TRAINING_TOOLS = 1000, 4
+BLOCKS = (10, 100)  # frames that the acquisition hands over at once
 
 # `not` stands for a function that does nothing, and presses fresh-edge once.
 HAL = """
@@ -93,8 +95,13 @@ def thinned(campaign: Campaign, step: int, folder: Path) -> Campaign:
     return writer.campaign
 
 
-def run_hal(module: Path, folder: Path, model: flank.Model, samples: Array) -> Array:
-    """A row for each period: flank's time, the floor, whether a cut ended, and the estimate."""
+def run_hal(
+    module: Path, folder: Path, model: flank.Model, samples: Array, block: int | None
+) -> Array:
+    """A row for each period: flank's time, the floor, whether a cut ended, and the estimate.
+
+    Without a block the samples come by pins.
+    """
     rate_hz, names = model.setup.sample_rate_hz, model.setup.channel_names
     periods = int(len(samples) / rate_hz * 1e6 / PERIOD_US)
     folder.mkdir()
@@ -102,7 +109,7 @@ def run_hal(module: Path, folder: Path, model: flank.Model, samples: Array) -> A
     model.save(folder / "model.flank")
     np.savetxt(folder / "samples.txt", samples, "%.9g")
     start = ["start", "loadusr -w sleep 0.02", "setp not.0.in 0"]
-    if from_pins := periods == len(samples):
+    if block is None:
         source = [f"\nloadrt streamer depth={periods + 1} cfg={'f' * len(names)}"]
         source += [f"net {n} streamer.0.pin.{i} flank.0.channel.{n}" for i, n in enumerate(names)]
         source += ["addf streamer.0 servo-thread", "loadusr -w halstreamer samples.txt"]
@@ -114,24 +121,26 @@ def run_hal(module: Path, folder: Path, model: flank.Model, samples: Array) -> A
     hal = HAL.format(source="\n".join(source), run="\n".join(run), **settings)
     (folder / "bench.hal").write_text(hal)
 
-    command = [ROOT / "integrations" / "linuxcnc" / "sandbox", module, "halrun", "-f", "bench.hal"]
+    command = [str(SANDBOX), str(module), "halrun", "-f", "bench.hal"]
     pipe = subprocess.PIPE
     with subprocess.Popen(command, cwd=folder, stdin=pipe, stdout=pipe, stderr=pipe) as halrun:
         assert halrun.stdin and halrun.stdout
-        if not from_pins and halrun.stdout.readline():
-            acquire(halrun.stdin, (folder / "samples.txt").read_bytes().splitlines(True), rate_hz)
+        if block and halrun.stdout.readline():
+            acquire(
+                halrun.stdin, (folder / "samples.txt").read_bytes().splitlines(True), rate_hz, block
+            )
         errors = halrun.communicate()[1]
     if halrun.returncode:
         raise RuntimeError(f"halrun failed: {errors.decode()}")
     return np.loadtxt(folder / "periods.txt", np.float32)
 
 
-def acquire(pipe: IO[bytes], lines: list[bytes], rate_hz: float) -> None:
+def acquire(pipe: IO[bytes], lines: list[bytes], rate_hz: float, block: int) -> None:
     """Writes each block when an acquisition would have it."""
     start = time.perf_counter()
-    for first in range(0, len(lines), BLOCK_FRAMES):
+    for first in range(0, len(lines), block):
         time.sleep(max(0, start + first / rate_hz - time.perf_counter()))
-        pipe.write(b"".join(lines[first : first + BLOCK_FRAMES]))
+        pipe.write(b"".join(lines[first : first + block]))
         pipe.flush()
 
 
@@ -141,36 +150,39 @@ def summarise(source: str, rows: Array, clocks: float, holes: int) -> Timing:
         raise RuntimeError(f"{source}: {estimates} estimates for {holes} holes")
     ends = times[ends_cut]
     return Timing(
-        source,
-        len(times),
-        *map(float, np.percentile(times, [50, 99.9, 100])),
-        len(ends),
-        *map(float, np.percentile(ends, [50, 100])),
-        float(np.percentile(floor, 99.9)),
+        source=source,
+        periods=len(times),
+        median_us=float(np.median(times)),
+        p999_us=float(np.percentile(times, 99.9)),
+        most_us=float(times.max()),
+        cut_ends=len(ends),
+        cut_end_median_us=float(np.median(ends)),
+        cut_end_most_us=float(ends.max()),
+        floor_us=float(np.percentile(floor, 99.9)),
     )
 
 
 def measure(holes: int = HOLES, module: Path | None = None) -> list[Timing]:
-    """The default model on a drill it never saw, by pins and by stream. A hole takes 1.5 s."""
+    """The default model on a drill it never saw, by pins and by stream. A hole takes 2.2 s."""
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         module, clocks = module or build_module(folder / "build"), clocks_per_us(folder)
         campaign = simulate(folder / "campaign", tools=TRAINING_TOOLS, holes=max(holes, 20))
         drill = np.vstack([hole.samples for hole in drill_holes(drill=TRAINING_TOOLS, holes=holes)])
-        sources = {
-            "pins, 4 channels at 1 kS/s": (thinned(campaign, 10, folder / "thinned"), drill[::10]),
-            f"stream, 4 channels at 10 kS/s in blocks of {BLOCK_FRAMES}": (campaign, drill),
-        }
-        timings = []
-        for number, (source, (training, samples)) in enumerate(sources.items()):
-            rows = run_hal(module, folder / f"run{number}", flank.train(training), samples)
+        slow = flank.train(thinned(campaign, 10, folder / "thinned"))
+        rows = run_hal(module, folder / "pins", slow, drill[::10], None)
+        timings = [summarise("pins, 4 channels at 1 kS/s", rows, clocks, holes)]
+        model = flank.train(campaign)
+        for block in BLOCKS:
+            rows = run_hal(module, folder / f"stream{block}", model, drill, block)
+            source = f"stream, 4 channels at 10 kS/s in blocks of {block}"
             timings.append(summarise(source, rows, clocks, holes))
         return timings
 
 
 if __name__ == "__main__":
     print(f"Simulated data; microseconds of a {PERIOD_US} us period")
-    for t in measure(*map(int, sys.argv[1:2])):
+    for t in measure(int(sys.argv[1]) if sys.argv[1:] else HOLES):
         print(
             f"{t.source}\n"
             f"  all {t.periods} periods: median {t.median_us:.1f}, 99.9% {t.p999_us:.1f} "

@@ -1,5 +1,6 @@
 /* flank as a real-time component of LinuxCNC: its arguments, loading, and the servo function. */
 #include <errno.h>
+#include <math.h>
 #include <rtapi.h>
 #include <rtapi_app.h>
 #include <stdio.h>
@@ -12,7 +13,8 @@
 #include "report.h"
 
 #define MAX_SPINDLES 8
-enum { NO_STREAM = -1, MAX_STREAMS = 8, MAX_BLOCK_FRAMES = 65536, MIN_PERIOD_NS = 10000 };
+enum { NO_STREAM = -1, MAX_STREAMS = 8, MIN_PERIOD_NS = 10000 };
+enum { MIN_USUAL_BLOCK = 64, MAX_BLOCK_FRAMES = 65536 };
 
 MODULE_DESCRIPTION("Tool-wear monitoring");
 MODULE_LICENSE("Dual MIT/GPL");
@@ -20,7 +22,7 @@ MODULE_LICENSE("Dual MIT/GPL");
 static char *model[MAX_SPINDLES], *state[MAX_SPINDLES];
 static char default_state[MAX_SPINDLES][sizeof "flank.0.state"];
 static int stream[MAX_SPINDLES] = {[0 ... MAX_SPINDLES - 1] = NO_STREAM}, rate[MAX_SPINDLES];
-static int period, block = 256, tools = 256;
+static int period, block, tools = 256;
 RTAPI_MP_ARRAY_STRING(model, MAX_SPINDLES, "the .flank file of each spindle")
 RTAPI_MP_ARRAY_STRING(state, MAX_SPINDLES, "the file that keeps its tools")
 RTAPI_MP_ARRAY_INT(stream, MAX_SPINDLES, "the number of its HAL stream, or -1 for pins")
@@ -68,8 +70,8 @@ static bool settle_arguments(void) {
   if (period < MIN_PERIOD_NS) {
     return complain("give period=NS, the thread's period in nanoseconds, from %d", MIN_PERIOD_NS);
   }
-  if (block < 1 || block > MAX_BLOCK_FRAMES) {
-    return complain("block=%d is not from 1 to %d", block, MAX_BLOCK_FRAMES);
+  if (block < 0 || block > MAX_BLOCK_FRAMES) {
+    return complain("block=%d is not from 1 to %d, or 0 for the default", block, MAX_BLOCK_FRAMES);
   }
   if (tools < 1 || tools > FLANK_MAX_TOOLS) {
     return complain("tools=%d is not from 1 to %d", tools, FLANK_MAX_TOOLS);
@@ -103,11 +105,14 @@ static bool open_source(Source* source, const flank_model_info* info, int n) {
                     from_pins ? "pins in this thread give" : "the stream has", rate_hz);
   }
   source->channels = info->channels;
-  source->pace = (Pace){period, rate_hz * period / 1e9, from_pins ? 1 : (uint32_t)block};
+  const double frames_a_period = rate_hz * period / 1e9;
+  const double usual_block = fmin(fmax(MIN_USUAL_BLOCK, 4 * frames_a_period), MAX_BLOCK_FRAMES);
+  const uint32_t block_frames = from_pins ? 1 : (uint32_t)(block ? block : usual_block);
+  source->pace = (Pace){period, frames_a_period, block_frames};
   if (from_pins) return true;
-  if (block < 2 * source->pace.frames_a_period) {
+  if (block_frames < 2 * frames_a_period) {
     return complain("block=%d could not catch up with %g frames a period: give twice that or more",
-                    block, source->pace.frames_a_period);
+                    (int)block_frames, frames_a_period);
   }
   return source_open_stream(source, component, stream[n]);
 }

@@ -69,6 +69,7 @@ static bool replay(Keeper* keeper) {
 
 static void* keep(void* argument) {
   Keeper* keeper = argument;
+  pthread_setname_np(pthread_self(), "flank-keeper");
   for (bool is_unsaved = false; !keeper->is_closing;) {
     nanosleep(&(struct timespec){.tv_nsec = REST_NS}, NULL);
     is_unsaved |= replay(keeper);

@@ -55,9 +55,9 @@ static void take_from_stream(Source* source, Period* period) {
   period->lost = newly_lost(source);
   period->frames = 0;
   float* next = period->samples;
-  for (uint32_t read = 0; read < source->pace.block_frames && hal_stream_readable(stream); ++read) {
+  for (uint32_t read = 0; read < source->pace.block_frames; ++read) {
     union hal_stream_data frame[HAL_STREAM_MAX_PINS];
-    hal_stream_read(stream, frame, NULL);
+    if (hal_stream_read(stream, frame, NULL) < 0) break;
     if (source->stale > 0) {
       --source->stale;
       continue;

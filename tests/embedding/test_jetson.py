@@ -63,3 +63,7 @@ def test_wheel_holds_nothing_of_the_c_library(jetson):
     names = [file.relative_to(jetson / "wheel") for file in (jetson / "wheel").rglob("*")]
     assert all(re.fullmatch(r"flank(-.*\.dist-info)?", name.parts[0]) for name in names)
     assert not [name for name in names if re.search(r"libflank|\.(h|pc|cmake)$", name.name)]
+
+
+def test_benchmark_runs_on_the_neon_kernels(jetson, emulated):
+    assert "neon" in emulated(jetson / "bin" / "flank_bench", 2)

@@ -79,6 +79,18 @@ def test_each_spindle_has_its_own_model_pins_and_state(drills, real):
     }
 
 
+def test_the_twin_keeps_up_and_a_hanging_disk_holds_nothing_up(machine, build, simulated):
+    sources = [INTEGRATION / name for name in ("files.c", "keeper.c", "spindle.c")]
+    sources += [
+        needs.ROOT / "tests" / "embedding" / "stalling_disk.c",
+        build / "cpp" / "libflank.a",
+    ]
+    folders = [INTEGRATION, needs.ROOT / "cpp" / "include", "/usr/include/linuxcnc"]
+    flags = [*(f"-I{folder}" for folder in folders), "-DRTAPI", "-D_GNU_SOURCE", "-pthread", "-lm"]
+    run("cc", *sources, *flags, "-o", machine.folder / "program")
+    run(machine.folder / "program", *simulated, machine.state, timeout=PATIENCE_S)
+
+
 def test_exports_only_what_linuxcnc_looks_for(machine):
     symbols = run("nm", "--dynamic", "--defined-only", "--just-symbols", machine.sandbox[1]).split()
     assert "rtapi_app_main" in symbols

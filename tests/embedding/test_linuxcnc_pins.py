@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -182,6 +183,30 @@ def test_tools_outlive_the_session(drills, holes, killed):
     assert (after.cuts[0], after.estimate[0]) == (before.cuts[-1], before.estimate[-1])
     both = np.concatenate([before, after]).view(np.recarray)
     assert_same_cuts(both, monitored(drills, recordings))
+
+
+def file_calls(hal):
+    """The reads and writes so far of each thread that LinuxCNC's real-time process has started."""
+    names = Path(f"/proc/{hal.process.pid}/root/proc").glob("[0-9]*/task/*/comm")
+    (process,) = [name.parents[2] for name in names if name.read_text() == "flank-keeper\n"]
+    return {
+        (thread.name, (thread / "comm").read_text().strip()): (thread / "io").read_text()
+        for thread in (process / "task").iterdir()
+        if thread.name != process.name
+    }
+
+
+def test_only_the_keeper_touches_files(drills, holes):
+    with drills.with_pins() as hal:
+        hal.shell("sleep 0.1")  # LinuxCNC's own messages are written late
+        before = file_calls(hal)
+        hal.play(pause(fresh_edge=1), hole(holes("drill04")[0]))
+        wait_until(lambda: saved(drills).estimate is not None)
+        after = file_calls(hal)
+    assert before.keys() == after.keys()
+    assert [name for tid, name in before if before[tid, name] != after[tid, name]] == [
+        "flank-keeper"
+    ]
 
 
 def test_a_kill_forgets_neither_an_alarm_nor_its_cut(drills, holes):

@@ -73,7 +73,7 @@ def test_estimates_are_those_of_flank_monitor_and_a_breakage_stops_the_feed(
     assert not outputs.sensor_fault.any()
 
 
-def test_a_breakage_at_the_end_of_a_500_frame_block_stops_the_feed_in_two_periods(
+def test_a_breakage_at_the_end_of_a_128_frame_block_stops_the_feed_in_two_periods(
     machine, simulated, samples
 ):
     samples[3000:] *= 0.01
@@ -82,10 +82,10 @@ def test_a_breakage_at_the_end_of_a_500_frame_block_stops_the_feed_in_two_period
     machine.use(flank.load(simulated.model))
     with machine.session(f"stream=3 rate={RATE_HZ}", "setp flank.0.timeout 60") as hal:
         hal.shell("halcmd start")
-        acquire(hal, samples[: alarm - 499])
+        acquire(hal, samples[: alarm - 127])
         hal.shell("halcmd stop")
         assert not hal.sampled().feed_inhibit.any()
-        (hal.folder / "block").write_text(as_text(samples[alarm - 499 : alarm + 1]))
+        (hal.folder / "block").write_text(as_text(samples[alarm - 127 : alarm + 1]))
         hal.shell("halstreamer -c 3 block")
         hal.shell("halcmd start")
         outputs = hal.sampled(2)
@@ -100,7 +100,7 @@ def test_an_overrun_is_a_fault_and_makes_the_count_uncertain(hal, samples):
     hal.shell("python3 flood.py")
     hal.shell("halcmd start")
     wait_until(lambda: hal.get("lost-frames") and not hal.get("backlog"))
-    assert hal.get("lost-frames") == pytest.approx(9000 + 2 * RATE_HZ + 256, abs=1)
+    assert hal.get("lost-frames") == pytest.approx(9000 + 2 * RATE_HZ + 64, abs=1)
     assert hal.get("frames") == 7400 + hal.get("lost-frames")
     assert (hal.get("reason"), hal.get("feed-inhibit")) == (COUNT_UNCERTAIN, True)
 
@@ -113,10 +113,12 @@ def test_an_overrun_is_a_fault_and_makes_the_count_uncertain(hal, samples):
 
 def test_an_acquisition_that_starts_first_loses_nothing_that_matters(machine, simulated):
     (machine.folder / "flood.py").write_text(FLOOD)
-    with machine.use(flank.load(simulated.model)).session(f"stream=3 rate={RATE_HZ}") as hal:
+    with machine.use(flank.load(simulated.model)).session(
+        f"stream=3 rate={RATE_HZ}", "setp flank.0.timeout 60"
+    ) as hal:
         hal.shell("python3 flood.py")
         hal.shell("halcmd start")
-        outputs = hal.sampled(100)
+        outputs = hal.sampled(400)
     assert (outputs.backlog[-1], outputs.frames[-1], outputs.feed_inhibit.any()) == (0, 0, False)
 
 
