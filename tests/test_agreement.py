@@ -12,6 +12,8 @@ import flank
 import needs
 import reference
 import tflite_runner
+from flank.blueprint import Blueprint
+from flank.cuts import find_cuts
 from flank.simulate import drill_holes, simulate
 from random_models import KINDS, answers_in, random_cuts, random_model, run
 
@@ -30,6 +32,10 @@ RANDOM = {
     "spectrum-wear": (0, "spectrum", {"states": 0}),
 }
 TRAINED = ("default", "caggiano2023", "nguyen2020")
+REAL = {
+    f"{name}-{preset}": (name, preset)
+    for name, preset in [("drilling", "default"), *(("milling", preset) for preset in TRAINED)]
+}
 FEW = ["envelope-1", "raw-1", "spectrum-1", "envelope-by-feed", "spectrum-by-feed", *TRAINED]
 
 
@@ -47,9 +53,22 @@ def trained_case(campaign, preset):
     return model, recordings, [(samples[e.start : e.end], {}) for (samples, _), e in pairs]
 
 
+def real_case(name, preset):
+    """The windows are fed alone, since the reference knows nothing of idle drift."""
+    campaign = flank.load_campaign(needs.data(name))
+    trained = flank.train(campaign.only([campaign.tools[0], campaign.tools[3]]), preset)
+    setup, parts = replace(trained.setup, trigger=None), {"calibration": trained.calibration}
+    model = flank.Model.build(Blueprint.trusting(setup, network=trained.network, **parts))
+    cuts = find_cuts(campaign.only(campaign.tools[8]))
+    windows = [(campaign.read(c.recording)[c.start : c.end], c.recording.context) for c in cuts]
+    return model, windows, windows
+
+
 @pytest.fixture(scope="module")
 def case(request):
     """A model, the recordings of one tool, and the windows that they hold."""
+    if request.param in REAL:
+        return real_case(*REAL[request.param])
     if request.param in TRAINED:
         return trained_case(request.getfixturevalue("drills"), request.param)
     seed, kind, shape = RANDOM[request.param]
@@ -78,13 +97,13 @@ def assert_runtime_gives(expected, model, recordings, tolerance):
         np.testing.assert_allclose(found, expected, rtol=0, atol=tolerance, err_msg=kernels)
 
 
-@cases([*RANDOM, *TRAINED])
+@cases([*RANDOM, *TRAINED, *REAL])
 def test_the_runtime_agrees_with_the_reference(case):
     model, recordings, windows = case
     assert_runtime_gives(reference.answers(model, windows), model, recordings, 1e-5)
 
 
-@cases([*RANDOM, *TRAINED])
+@cases([*RANDOM, *TRAINED, *REAL])
 def test_the_runtime_agrees_with_litert(case):
     needs.package("ai_edge_litert")
     from ai_edge_litert.interpreter import Interpreter
