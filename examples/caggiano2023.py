@@ -20,7 +20,7 @@ from matplotlib.figure import Figure
 from scipy.stats import spearmanr
 from tables import show_table
 
-from flank import FlankError, load_campaign
+from flank import FlankError, load_campaign, outputs
 from flank.campaign import Campaign
 from flank.cuts import gather
 from flank.cuts.expectations import clocks
@@ -210,6 +210,7 @@ def plot_reconstructions(campaigns: Sequence[Findings], path: Path) -> None:
 
 
 def main(arguments: argparse.Namespace) -> None:
+    outputs.check_output(arguments.plot, outputs.PLOT, [])
     preset = load_preset("caggiano2023")
     assert isinstance(preset, Preset)
     if steps := arguments.steps or (30 if arguments.quick else None):

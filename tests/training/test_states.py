@@ -206,6 +206,14 @@ def test_bands_that_no_cut_reached_or_that_pass_the_limit_are_warned_of(campaign
     assert "past the wear limit of 0.5 mm" in warnings
 
 
+def test_a_model_that_learned_nothing_says_so_and_never_continues(campaign):
+    same = hum(np.random.default_rng(0), 0, 3500).astype(np.float32)
+    steady = tuple(replace(r, context={"feed": 1.0}) for r in campaign.recordings)
+    model = flank.train(replace(campaign, recordings=steady), PRESET, read=lambda _: same)
+    assert "no better than always naming the commonest" in model.notes["warnings"][-1]
+    assert model.calibration.safe_below is None
+
+
 def test_leaving_each_tool_out(campaign):
     needs.package("sklearn")
     result = flank.evaluate(campaign, "nguyen2020", jobs=1)

@@ -103,6 +103,13 @@ def with_states(
             "accuracy": float(np.mean(left_out[known].argmax(axis=1) == examples.measured[known])),
         }
     notes["warnings"] = list(_warnings(campaign, examples, states, threshold))
+    if validation := notes["validation"]:
+        commonest = np.unique(examples.measured[known], return_counts=True)[1].max() / known.sum()
+        if validation["accuracy"] <= commonest:
+            notes["warnings"].append(
+                "On left-out tools it did no better than always naming the commonest state, which "
+                f"is right {commonest:.0%} of the time. Try the default preset."
+            )
     notes["counter"] = asdict(StateCounter.fit(examples, states))
     notes["wear_states_mm"] = list(states.edges_mm)
     network = fit_states(examples, states, preset, seed)
@@ -129,8 +136,8 @@ def _warnings(
     if unseen := [repr(name) for at, name in enumerate(states.names) if at not in seen]:
         yield f"No usable cut is in {' or '.join(unseen)}, which the model so cannot recognise."
     limit = campaign.wear_limit_mm
-    if limit and states.edges_mm and limit < states.edges_mm[-1]:
+    if limit and states.edges_mm and limit <= states.edges_mm[-1]:
         yield (
-            f"`change` comes with the last state, from {states.edges_mm[-1]:g} mm, which is past "
-            f"the wear limit of {limit:g} mm."
+            f"`change` comes with the last state, from {states.edges_mm[-1]:g} mm, when a tool is "
+            f"already past the wear limit of {limit:g} mm. For notice, end wear_states_mm below it."
         )
