@@ -59,8 +59,8 @@ def runtime(
     model: flank.Model, hole: Array, work: Work, features: Array | None = None
 ) -> Iterator[Contender]:
     library = probe_library()
-    probe = library.probe_open(model.data, len(model.data), hole.ctypes.data, len(hole))
-    assert probe, "the model finds no cut in this hole"
+    probe = library.probe_open(model.data, len(model.data), hole.ctypes.data, hole.size)
+    assert probe, "the model has no answer for this hole"
     if features is not None:
         library.probe_set_features(probe, features.ctypes.data)
 

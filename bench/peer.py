@@ -58,13 +58,13 @@ def main(package: str, graph: str, inputs_file: str, probe: str) -> None:
             front_end(channels, values)
             interpreter.invoke()
 
-    evict = ctypes.CDLL(probe).probe_evict
+    library = ctypes.CDLL(probe)
     for line in sys.stdin:
         cold, count = map(int, line.split())
         times = []
         for _ in range(count):
             if cold:
-                evict()
+                library.probe_evict()
                 # Python's own code is warmed again, so that it is not charged to the peer.
                 interpreter.get_input_details()
                 perf_counter_ns()

@@ -88,15 +88,15 @@ struct Probe {
   std::vector<char> state;  // just before the timed cut
 };
 
-Probe* probe_open(const void* model, size_t model_size, const float* samples, size_t frames) {
+Probe* probe_open(const void* model, size_t model_size, const float* samples, size_t count) {
   auto* probe = new Probe{};
   probe->samples = samples;
-  probe->frames = frames;
   probe->events[0].size = sizeof(flank_event);
   const flank_options options{sizeof options, 4 * kBlock, 1, 0, 0};
   if (flank_model_load(model, model_size, &probe->model) == FLANK_OK &&
       flank_monitor_create(probe->model, &options, &probe->monitor) == FLANK_OK) {
     const flank::Head& head = probe->model->head;
+    probe->frames = count / probe->model->setup.channels.count;
     flank::Arena measure;
     probe->gru.place(measure, head.cells, *probe->model->kernels);
     flank::Arena arena(probe->gru_memory.take<char>(measure.used()));
@@ -110,10 +110,12 @@ Probe* probe_open(const void* model, size_t model_size, const float* samples, si
     flank_save_state(probe->monitor, probe->state.data(), size, &size);
     probe->state.resize(size);
   }
-  if (probe->window_end > 0) return probe;
+  if (probe->window_end > 0 && probe->answer >= 0) return probe;
   probe_close(probe);
   return nullptr;
 }
+
+bool probe_has_gru(const Probe* probe) { return probe->model->head.cells.count > 0; }
 
 void probe_close(Probe* probe) {
   flank_monitor_free(probe->monitor);

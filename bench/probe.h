@@ -16,8 +16,9 @@ enum Work {
 
 extern "C" {
 
-// `samples` is one hole, and must outlive the probe. Null if the model finds no cut in it.
-Probe* probe_open(const void* model, size_t model_size, const float* samples, size_t frames);
+// The samples are one hole, and must outlive the probe. Null if the model has no answer for it.
+Probe* probe_open(const void* model, size_t model_size, const float* samples, size_t count);
+bool probe_has_gru(const Probe* probe);
 void probe_close(Probe* probe);
 
 // Nanoseconds for each of `count` runs. Returns the last run's answer, for checking.

@@ -93,7 +93,7 @@ def test_the_suite_passes(flavour):
 
 @pytest.mark.parametrize("flavour", ["native", "neon", "thread"])
 def test_two_threads_lose_nothing(flavour):
-    assert "all 461 cuts found" in run(*program(flavour, "flank_soak"), 1_000_000)
+    assert "all 462 cuts found" in run(*program(flavour, "flank_soak"), 1_000_000)
 
 
 def test_a_monitor_never_allocates_locks_or_calls_the_system():

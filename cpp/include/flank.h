@@ -336,7 +336,8 @@ FLANK_API flank_result flank_read_section(const flank_model* model, size_t index
                                           flank_array* section);
 
 /* [consumer] The arrays that describe the last cut, in the same way. They hold from its trace event
- * to the next call that takes frames, so poll with room for one event. */
+ * to the next call that takes frames, so poll with room for one event. Rows of channels are padded.
+ */
 FLANK_API flank_result flank_read_trace(const flank_monitor* monitor, size_t index,
                                         flank_array* array);
 

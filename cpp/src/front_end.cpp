@@ -23,14 +23,15 @@ void FrontEnd::place(Arena& arena, const Setup& setup, const Encoders& encoders,
 }
 
 bool FrontEnd::begin(uint32_t length) {
-  bins_ = {length, model_->bins};
+  const bool binned = model_->count > 0 && model_->kind == Encoders::envelope;
+  bins_ = {length, binned ? uint32_t(model_->bins) : 1};
+  bin_frames_ = 0;
   std::fill_n(values_, model_->count * room_, NAN);
   switch (model_->kind) {
     case Encoders::envelope:
       for (int e = 0; e < model_->count; ++e) {
         const Layer& layer = model_->encoders[e].layers[0];
         std::copy_n(layer.bias, layer.matrix.width, sums(e));
-        moments_[e] = {};
       }
       return length >= uint32_t(model_->bins);
     case Encoders::raw:
@@ -41,11 +42,6 @@ bool FrontEnd::begin(uint32_t length) {
       return length >= kFrameSamples;
   }
   return false;
-}
-
-uint64_t FrontEnd::next_edge(uint64_t position) const {
-  if (model_->count == 0 || model_->kind != Encoders::envelope) return bins_.length;
-  return bins_.start(bins_.at(position) + 1);
 }
 
 void FrontEnd::keep(int e, size_t first, const float* values, size_t count) {
@@ -60,41 +56,54 @@ void FrontEnd::take(const Piece& piece, uint64_t position) {
 }
 
 void FrontEnd::take_envelope(const Piece& piece, uint64_t position) {
-  const int bin = bins_.at(position);
-  const bool completes_bin = position + piece.frames == bins_.start(bin + 1);
-  const double count = piece.frames, per_frame = 1 / count;
-  const double share = count / (moments_[0].count + count);
+  for (int q = 0; q < piece.quads; ++q) {
+    Moments& bin = moments_[q];
+    const Summary& run = piece.summary[q];
+    if (bin_frames_ == 0) bin = {piece.mean(q), all(0), all(0)};
+    const Quad offset = run.first - bin.centre + run.sum * piece.per_frame;
+    bin.sum += offset * float(piece.frames);
+    bin.squares +=
+        run.squares - run.sum * run.sum * piece.per_frame + offset * offset * float(piece.frames);
+  }
+  bin_frames_ += piece.frames;
+  if (position + piece.frames == bins_.end) finish_bin();
+}
+
+void FrontEnd::finish_bin() {
+  Quad means[kMaxQuads], variances[kMaxQuads];
+  const float per_frame = 1 / float(bin_frames_);
+  bin_frames_ = 0;
+  for (int q = 0; q < setup_->quads(); ++q) {
+    const Quad offset = moments_[q].sum * per_frame;
+    means[q] = moments_[q].centre + offset;
+    variances[q] = higher(all(0), moments_[q].squares * per_frame - offset * offset);
+  }
+  const int first = 2 * bins_.bin / kWaiting * kWaiting, count = 2 * bins_.bin + 2 - first;
   for (int e = 0; e < model_->count; ++e) {
-    const int channel = model_->channels[e];
-    Moments& bin_so_far = moments_[e];
-    const double sum = piece.sum(channel);
-    const double step = piece.first(channel) + sum * per_frame - bin_so_far.mean;
-    bin_so_far.deviation += std::max(0., piece.squares(channel) - sum * sum * per_frame) +
-                            step * step * bin_so_far.count * share;
-    bin_so_far.mean += step * share;
-    bin_so_far.count += count;
-    if (!completes_bin) continue;
-    const float values[] = {float(bin_so_far.mean),
-                            std::sqrt(float(bin_so_far.deviation) / float(bin_so_far.count))};
-    bin_so_far = {};
-    keep(e, 2 * bin, values, 2);
-    if (model_->trained) {
-      kernels_->accumulate(model_->encoders[e].layers[0].matrix, 2 * bin, 2, values, sums(e),
-                           sums(e));
-    }
+    const unsigned channel = model_->channels[e];
+    waiting_[e][count - 2] = means[channel / kQuad][channel % kQuad];
+    waiting_[e][count - 1] = std::sqrt(variances[channel / kQuad][channel % kQuad]);
+  }
+  if (count < kWaiting && bins_.end < bins_.length) return;
+  for (int e = 0; e < model_->count; ++e) {
+    keep(e, first, waiting_[e], count);
+    if (!model_->trained) continue;
+    kernels_->accumulate(model_->encoders[e].layers[0].matrix, first, count, waiting_[e], sums(e),
+                         sums(e));
   }
 }
 
 void FrontEnd::take_raw(const Piece& piece, uint64_t position) {
   for (int e = 0; e < model_->count && room_ > 0; ++e) {
     for (int i = 0; i < piece.frames; ++i)
-      keep(e, position + i, &piece.at(model_->channels[e], i), 1);
+      keep(e, position + i, piece.values(model_->channels[e], i), 1);
   }
   for (int q = 0, pass = 0; q < piece.quads; ++q) {
     for (int i = 0; i < model_->raw_passes; ++i, ++pass) {
       const float* words =
           model_->raw_words + (size_t(pass) * setup_->samples + position) * kRawWords;
-      kernels_->project(words, piece.quad(q), piece.frames, raw_sums_ + pass * 2 * kRawWords);
+      kernels_->project(words, piece.values(q * kQuad, 0), piece.frames,
+                        raw_sums_ + pass * 2 * kRawWords);
     }
   }
 }
@@ -104,7 +113,7 @@ void FrontEnd::take_spectrum(const Piece& piece, uint64_t position) {
     const int filled = int((position + done) % kFrameSamples);
     const int count = std::min(piece.frames - done, kFrameSamples - filled);
     for (int e = 0; e < model_->count; ++e) {
-      const float* from = &piece.at(model_->channels[e], done);
+      const float* from = piece.values(model_->channels[e], done);
       float* to = frames_ + e * kFrameSamples + filled;
       for (int i = 0; i < count; ++i) to[i] = from[i * kQuad];
     }

@@ -14,8 +14,11 @@ class FrontEnd {
   // False if this front end cannot take a cut of that length.
   bool begin(uint32_t length);
 
-  // The next position after `position` at which a piece must end.
-  uint64_t next_edge(uint64_t position) const;
+  // A piece starts at `position`. Returns where it must end, at the latest.
+  uint64_t start_piece(uint64_t position) {
+    bins_.reach(position);
+    return bins_.end;
+  }
 
   void take(const Piece& piece, uint64_t position);
   void finish(float* codes);
@@ -25,12 +28,16 @@ class FrontEnd {
   size_t values_per_channel() const { return room_; }
 
  private:
-  // Count, mean and summed squared deviation, which merge without cancelling.
+  // A bin so far. The sums are of x - centre, so that the variance does not cancel.
   struct Moments {
-    double count, mean, deviation;
+    Quad centre, sum, squares;
   };
 
+  // Values wait for a few more before they go through the first layer, which saves calls.
+  static constexpr int kWaiting = 8;
+
   void take_envelope(const Piece& piece, uint64_t position);
+  void finish_bin();
   void take_raw(const Piece& piece, uint64_t position);
   void take_spectrum(const Piece& piece, uint64_t position);
   void finish_frame(uint64_t frame);
@@ -42,7 +49,9 @@ class FrontEnd {
   const Encoders* model_;
   const Kernels* kernels_;
   Bins bins_;
-  Moments moments_[FLANK_MAX_CHANNELS];
+  Moments moments_[kMaxQuads];
+  int bin_frames_;
+  float waiting_[FLANK_MAX_CHANNELS][kWaiting];
   float *sums_, *scratch_, *raw_sums_, *frames_, *transform_, *values_;
   double* frame_codes_;  // summed over a cut's frames
   size_t room_;

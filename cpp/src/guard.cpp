@@ -3,27 +3,18 @@
 #include <cmath>
 
 namespace flank {
-namespace {
-
-enum Side { kBelow = 1, kAbove = 2 };
-
-// The second value may be NaN, which is passed over.
-float lower(float a, float b) { return b < a ? b : a; }
-float higher(float a, float b) { return b > a ? b : a; }
-
-}  // namespace
 
 void GuardLimits::load(Sections& file, const Setup& setup) {
   present = file.has("guard.margins");
   if (!present) return;
   const int channels = setup.channels.count;
-  direction = file.floats("guard.direction", 1, channels);
-  scale = file.floats("guard.scale", 1, channels);
-  low = file.floats("guard.low", kWindowBins, channels, Sections::may_be_infinite);
-  high = file.floats("guard.high", kWindowBins, channels, Sections::may_be_infinite);
-  rise = file.floats("guard.rise", kGuardBins, channels, Sections::may_be_infinite);
-  fall = file.floats("guard.fall", kGuardBins, channels, Sections::may_be_infinite);
-  margins = file.floats("guard.margins", 4, channels, Sections::may_be_infinite);
+  direction = file.table("guard.direction", 1, channels, 1);
+  scale = file.table("guard.scale", 1, channels, 1);
+  low = file.table("guard.low", kWindowBins, channels, 0);
+  high = file.table("guard.high", kWindowBins, channels, 0);
+  rise = file.table("guard.rise", kGuardBins, channels, INFINITY);
+  fall = file.table("guard.fall", kGuardBins, channels, INFINITY);
+  margins = file.table("guard.margins", 4, channels, INFINITY);
 }
 
 void Guard::place(Arena& arena, const Setup& setup, const GuardLimits& limits,
@@ -31,198 +22,186 @@ void Guard::place(Arena& arena, const Setup& setup, const GuardLimits& limits,
   setup_ = &setup;
   model_ = &limits;
   kernels_ = &kernels;
-  channels_ = setup.channels.count;
+  quads_ = setup.quads();
   trace_ = trace;
-  levels_ = arena.take<float>(profile_size(setup));
-  rises_ = arena.take<float>(trace ? kGuardBins * channels_ : 0);
-  falls_ = arena.take<float>(trace ? kGuardBins * channels_ : 0);
-  excursions_ = arena.take<float>(trace ? 4 * channels_ : 0);
+  const auto rows = [&](int count) { return Rows<Quad>{arena.take<Quad>(count * quads_), quads_}; };
+  levels = rows(kGuardBins + 1);
+  rises = rows(trace * kGuardBins);
+  falls = rows(trace * kGuardBins);
+  excursions = rows(trace * 4);
 }
 
-void Guard::begin(uint32_t length, uint32_t settings, const Profiles* profiles,
-                  const float* levels) {
+void Guard::set_sensitivity(float sensitivity) {
+  slack_ = 1 / sensitivity;
+  // Up to two thirds of a step's limit is what good cuts do; only the rest is margin.
+  step_slack_ = (2 + slack_) / 3;
+  limits_bin_ = -1;
+}
+
+void Guard::begin(uint32_t length, uint32_t settings, const Profiles* profiles, const Quad* past) {
   bins_ = {length, kWindowBins};
   settings_ = settings;
   limits_bin_ = filling_bin_ = -1;
   reference_count_ = 0;
-  for (uint32_t i = 0; profiles && i < profiles->count; ++i) {
-    if (profiles->settings[i] == settings)
-      references_[reference_count_++] = levels + i * profile_size(*setup_);
+  for (int age = 0; profiles && age < profiles->count; ++age) {
+    const int place = (profiles->newest + kProfiles - age) % kProfiles;
+    if (profiles->settings[place] != settings) continue;
+    references_[reference_count_++] = {past + place * profile_size(*setup_), quads_};
   }
-  for (int c = 0; c < channels_ && model_->present; ++c) {
-    const float usual = model_->scale[c];
-    scale_[c] =
-        reference_count_ ? higher(usual / 4, references_[0][kGuardBins * channels_ + c]) : usual;
+  for (int q = 0; q < quads_ && model_->present; ++q) {
+    const Quad usual = model_->scale[0][q];
+    scale_[q] = reference_count_ ? higher(usual / 4, references_[0][kGuardBins][q]) : usual;
   }
-  std::fill_n(levels_, profile_size(*setup_), NAN);
+  std::fill(levels[0], levels[kGuardBins], all(NAN));
   if (!trace_) return;
-  std::fill_n(rises_, kGuardBins * channels_, NAN);
-  std::fill_n(falls_, kGuardBins * channels_, NAN);
-  std::fill_n(excursions_, 4 * channels_, 0.f);
+  std::fill(rises[0], rises[kGuardBins], all(NAN));
+  std::fill(falls[0], falls[kGuardBins], all(NAN));
+  std::fill(excursions[0], excursions[4], all(0));
 }
 
-int Guard::bin_at(uint64_t position) const {
-  return position >= 2 * uint64_t(bins_.length) ? kGuardBins - 1 : bins_.at(position);
+uint64_t Guard::start_piece(uint64_t position) {
+  if (bins_.bin < kGuardBins - 1) bins_.reach(position);
+  return bins_.bin < kGuardBins - 1 ? bins_.end : UINT64_MAX;
 }
 
-uint64_t Guard::next_edge(uint64_t position) const {
-  const int bin = bin_at(position);
-  return bin == kGuardBins - 1 ? UINT64_MAX : bins_.start(bin + 1);
-}
-
-void Guard::set_limits(int bin) {
-  limits_bin_ = bin;
-  const float* margins = model_->margins + (bin < kWindowBins ? 0 : 2 * channels_);
-  const int before = std::max(bin - 1, 0) * channels_, here = bin * channels_,
-            after = std::min(bin + 1, kGuardBins - 1) * channels_;
-  const float slack = 1 / sensitivity_;
-  // Up to two thirds of a step's limit is what good cuts do; only the rest is margin.
-  const float step_slack = (2 + slack) / 3;
-  for (int c = 0; c < channels_; ++c) {
-    float low = INFINITY, high = -INFINITY;
-    // A channel that training found too unsteady for a band has only its steps watched.
-    const bool banded = trace_ || margins[c] < INFINITY || margins[channels_ + c] < INFINITY;
-    for (int i = 0; i < reference_count_ && banded; ++i) {
-      const float* levels = references_[i] + c;
-      low = lower(lower(lower(low, levels[before]), levels[here]), levels[after]);
-      high = higher(higher(higher(high, levels[before]), levels[here]), levels[after]);
+void Guard::set_limits() {
+  const int here = limits_bin_ = bin();
+  const int before = std::max(here - 1, 0), after = std::min(here + 1, kGuardBins - 1);
+  const bool in_window = here < kWindowBins;
+  for (int q = 0; q < quads_; ++q) {
+    Quad low = all(INFINITY), high = -low;
+    for (int i = 0; i < reference_count_; ++i) {
+      const Table& cut = references_[i];
+      low = lower(lower(lower(low, cut[before][q]), cut[here][q]), cut[after][q]);
+      high = higher(higher(higher(high, cut[before][q]), cut[here][q]), cut[after][q]);
     }
-    if (reference_count_ < kProfiles || low > high) {
+    if (reference_count_ < kProfiles || low[0] > high[0]) {
       // When a tool leaves the work is known only from its own cuts.
-      low = bin < kWindowBins ? lower(low, model_->low[here + c]) : -INFINITY;
-      high = bin < kWindowBins ? higher(high, model_->high[here + c]) : INFINITY;
+      low = in_window ? lower(low, model_->low[here][q]) : all(-INFINITY);
+      high = in_window ? higher(high, model_->high[here][q]) : all(INFINITY);
     }
-    const float unit = scale_[c] * slack;
-    limits_[c] = {low,
+    if (here == 0 && setup_->has_trigger()) {  // before the first bin, the tool was idle
+      low = lower(low, quad_at(setup_->idle + q * kQuad));
+      high = higher(high, quad_at(setup_->idle + q * kQuad));
+    }
+    const Quad unit = scale_[q] * slack_;
+    const Quad below = model_->margins[in_window ? 0 : 2][q],
+               above = model_->margins[in_window ? 1 : 3][q];
+    limits_[q] = {low,
                   high,
-                  low - margins[c] * unit,
-                  high + margins[channels_ + c] * unit,
-                  model_->rise[here + c] * step_slack,
-                  model_->fall[here + c] * step_slack};
+                  low - below * unit,
+                  high + above * unit,
+                  model_->rise[here][q] * step_slack_,
+                  model_->fall[here][q] * step_slack_};
   }
 }
 
 // No mean lies outside its samples, so most runs are cleared by their extremes alone.
 bool Guard::surely_within(const Piece& piece, int q, int first) const {
-  Summary before;
-  kernels_->summarise(piece.quad(q, first - kLookBack - 1), kLookBack + 1, before);
-  bool within = true;
-  for (int c = q * kQuad; c < std::min(channels_, (q + 1) * kQuad); ++c) {
-    const float low = std::min(piece.low(c), before.low[c % kQuad]);
-    const float high = std::max(piece.high(c), before.high[c % kQuad]);
-    const Limits& limits = limits_[c];
-    const float rounding = 1e-6f * (std::abs(low) + std::abs(high));
-    within &= (low - rounding > limits.low) & (high + rounding < limits.high) &
-              (high - low + rounding < std::min(limits.rise, limits.fall));
+  Quad low = piece.summary[q].low, high = piece.summary[q].high;
+  for (int back = 1; back <= kLookBack; ++back) {
+    low = lower(low, *piece.quad(q, first - back));
+    high = higher(high, *piece.quad(q, first - back));
   }
-  return within;
+  const Limits& limits = limits_[q];
+  const Quad rounding = 1e-6f * (magnitude(low) + magnitude(high));
+  return !any((low - rounding <= limits.low) | (high + rounding >= limits.high) |
+              (high - low + rounding >= lower(limits.rise, limits.fall)));
 }
 
-int Guard::excess(int channel, const Swings& swings) const {
-  const Limits& limits = limits_[channel];
-  const int lane = channel % kQuad;
-  return kBelow * (swings.low[lane] < limits.low || -swings.step_low[lane] > limits.fall) +
-         kAbove * (swings.high[lane] > limits.high || swings.step_high[lane] > limits.rise);
-}
-
-flank_alarm Guard::kind_of(int channel, int side) const {
-  if ((side == kAbove) == (model_->direction[channel] > 0)) return FLANK_ALARM_OVERLOAD;
-  if (setup_->has_trigger()) return FLANK_ALARM_BREAKAGE;
+flank_alarm Guard::kind_of_loss(int q, int lane) const {
   // A cut that the controller started, and that has had no load yet, has no tool.
-  for (int bin = 0; bin < filling_bin_; ++bin) {
-    const float load = std::abs(levels_[bin * channels_ + channel] - setup_->idle[channel]);
-    if (load > scale_[channel] / 4) return FLANK_ALARM_BREAKAGE;
+  bool had_load = setup_->has_trigger();
+  for (int bin = 0; bin < filling_bin_ && !had_load; ++bin) {
+    had_load =
+        std::abs(levels[bin][q][lane] - setup_->idle[q * kQuad + lane]) > scale_[q][lane] / 4;
   }
-  return FLANK_ALARM_MISSING_TOOL;
+  return had_load ? FLANK_ALARM_BREAKAGE : FLANK_ALARM_MISSING_TOOL;
 }
 
-int Guard::locate(const Piece& piece, int first, int count, int raised, Alarm* alarms) const {
+int Guard::find_alarms(int q, const Swings& swings, int frame, int& raised, Alarm* alarms) const {
+  const Limits& limits = limits_[q];
+  const Lanes below = (swings.low < limits.low) | (-swings.step_low > limits.fall);
+  const Lanes above = (swings.high > limits.high) | (swings.step_high > limits.rise);
   int found = 0;
+  const auto note = [&](flank_alarm kind, int lane) {
+    if (!(raised & kind)) alarms[found++] = {kind, q * kQuad + lane, frame};
+    raised |= kind;
+  };
+  for (int lane = 0; any(below | above) && lane < kQuad; ++lane) {
+    const bool load_rises = model_->direction[0][q][lane] > 0;
+    if ((load_rises ? below : above)[lane]) note(kind_of_loss(q, lane), lane);
+    if ((load_rises ? above : below)[lane]) note(FLANK_ALARM_OVERLOAD, lane);
+  }
+  return found;
+}
+
+int Guard::check(const Piece& piece, int first, int count, int raised, Alarm* alarms) {
+  if (count <= 0 || !(model_->present || trace_)) return 0;
+  if (model_->present && bin() != limits_bin_) set_limits();
+  Swings swings;
+  int found = 0;
+  for (int q = 0, kinds = raised; q < quads_; ++q) {
+    if (!trace_ && surely_within(piece, q, first)) continue;
+    kernels_->swings(piece.quad(q, first), count, swings);
+    if (trace_) record(q, swings);
+    if (model_->present) found += find_alarms(q, swings, first, kinds, alarms + found);
+  }
+  if (found == 0) return 0;
+
+  // Only now is it worth going frame by frame, to find where.
+  found = 0;
   for (int frame = first; frame < first + count; ++frame) {
-    Swings swings;
-    for (int c = 0; c < channels_; ++c) {
-      if (c % kQuad == 0) kernels_->swings(piece.quad(c / kQuad, frame), 1, swings);
-      for (int side : {kBelow, kAbove}) {
-        if (!(excess(c, swings) & side) || raised & kind_of(c, side)) continue;
-        alarms[found] = {kind_of(c, side), c, frame};
-        raised |= alarms[found++].kind;
-      }
+    for (int q = 0; q < quads_; ++q) {
+      kernels_->swings(piece.quad(q, frame), 1, swings);
+      found += find_alarms(q, swings, frame, raised, alarms + found);
     }
   }
   return found;
 }
 
-int Guard::check(const Piece& piece, int first, int count, uint64_t position, int raised,
-                 Alarm* alarms) {
-  if (count <= 0 || !(model_->present || trace_)) return 0;
-  const int bin = bin_at(position);
-  if (model_->present && bin != limits_bin_) set_limits(bin);
-  int kinds = 0;
-  for (int q = 0; q < piece.quads; ++q) {
-    if (!trace_ && count > 4 * kLookBack && surely_within(piece, q, first)) continue;
-    Swings swings;
-    kernels_->swings(piece.quad(q, first), count, swings);
-    if (trace_) record(q, bin, swings);
-    for (int c = q * kQuad; c < std::min(channels_, (q + 1) * kQuad) && model_->present; ++c) {
-      const int sides = excess(c, swings);
-      if (sides & kBelow) kinds |= kind_of(c, kBelow);
-      if (sides & kAbove) kinds |= kind_of(c, kAbove);
-    }
-  }
-  return kinds & ~raised ? locate(piece, first, count, raised, alarms) : 0;
+void Guard::record(int q, const Swings& swings) {
+  rises[bin()][q] = higher(swings.step_high, rises[bin()][q]);
+  falls[bin()][q] = higher(-swings.step_low, falls[bin()][q]);
+  if (!model_->present) return;
+  const int row = bin() < kWindowBins ? 0 : 2;
+  Quad &below = excursions[row][q], &above = excursions[row + 1][q];
+  below = higher(below, (limits_[q].band_low - swings.low) / scale_[q]);
+  above = higher(above, (swings.high - limits_[q].band_high) / scale_[q]);
 }
 
-void Guard::record(int q, int bin, const Swings& swings) {
-  float* below = excursions_ + (bin < kWindowBins ? 0 : 2 * channels_);
-  float* above = below + channels_;
-  for (int c = q * kQuad, lane = 0; c < channels_ && lane < kQuad; ++c, ++lane) {
-    const int at = bin * channels_ + c;
-    rises_[at] = higher(swings.step_high[lane], rises_[at]);
-    falls_[at] = higher(-swings.step_low[lane], falls_[at]);
-    if (!model_->present) continue;
-    below[c] = higher(below[c], (limits_[c].band_low - swings.low[lane]) / scale_[c]);
-    above[c] = higher(above[c], (swings.high[lane] - limits_[c].band_high) / scale_[c]);
-  }
-}
-
-void Guard::take(const Piece& piece, uint64_t position) {
-  const int bin = bin_at(position);
-  if (bin != filling_bin_) {
-    filling_bin_ = bin;
-    filled_ = 0;
-    std::fill_n(totals_, channels_, 0.);
-  }
-  filled_ += piece.frames;
-  const double per_frame = 1 / filled_;
-  for (int c = 0; c < channels_; ++c) {
-    totals_[c] += piece.total(c);
-    levels_[bin * channels_ + c] = float(totals_[c] * per_frame);
+void Guard::take(const Piece& piece) {
+  const bool is_first = bin() != filling_bin_;
+  filling_bin_ = bin();
+  filled_ = (is_first ? 0 : filled_) + float(piece.frames);
+  for (int q = 0; q < quads_; ++q) {
+    Quad& level = levels[filling_bin_][q];
+    level = is_first ? piece.mean(q)
+                     : level + (piece.mean(q) - level) * (float(piece.frames) / filled_);
   }
 }
 
 void Guard::finish(bool at_rest) {
-  float* loads = levels_ + kGuardBins * channels_;
-  for (int c = 0; c < channels_; ++c) {
-    const float idle = setup_->idle[c];
-    float load = 0, last = NAN;
+  for (int q = 0; q < quads_; ++q) {
+    const Quad idle = quad_at(setup_->idle + q * kQuad);
+    Quad load{};
     for (int bin = 0; bin < kWindowBins; ++bin)
-      load = higher(load, std::abs(levels_[bin * channels_ + c] - idle));
-    loads[c] = load;
+      load = higher(load, magnitude(levels[bin][q] - idle));
+    levels[kGuardBins][q] = load;
+    if (!at_rest) continue;
     // Only the trigger channel is known to be back at its idle level; another may linger.
-    if (at_rest) last = c == setup_->trigger ? idle : levels_[filling_bin_ * channels_ + c];
-    for (int bin = filling_bin_ + 1; bin < kGuardBins; ++bin) levels_[bin * channels_ + c] = last;
+    const Lanes is_trigger = Lanes{0, 1, 2, 3} + q * kQuad == setup_->trigger;
+    const Quad rest = is_trigger ? idle : levels[filling_bin_][q];
+    for (int bin = filling_bin_ + 1; bin < kGuardBins; ++bin) levels[bin][q] = rest;
   }
 }
 
-void Guard::teach(Profiles& profiles, float* levels) const {
+void Guard::teach(Profiles& profiles, Quad* past) const {
   if (!model_->present) return;
-  const size_t size = profile_size(*setup_);
-  std::copy_backward(levels, levels + (kProfiles - 1) * size, levels + kProfiles * size);
-  std::copy_backward(profiles.settings, profiles.settings + kProfiles - 1,
-                     profiles.settings + kProfiles);
-  std::copy_n(levels_, size, levels);
-  profiles.settings[0] = settings_;
-  profiles.count = std::min<uint32_t>(profiles.count + 1, kProfiles);
+  profiles.newest = (profiles.newest + 1) % kProfiles;
+  profiles.count += profiles.count < kProfiles;
+  profiles.settings[profiles.newest] = settings_;
+  std::copy_n(levels.data, profile_size(*setup_), past + profiles.newest * profile_size(*setup_));
 }
 
 }  // namespace flank

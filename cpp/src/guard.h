@@ -10,21 +10,21 @@ constexpr int kWindowBins = 40;
 constexpr int kGuardBins = 2 * kWindowBins;  // the last one serves the rest of a longer tail
 constexpr int kProfiles = 3;
 
-// Rows of one value for each channel. An infinite limit is never met.
+// An infinite limit is never met.
 struct GuardLimits {
   void load(Sections& file, const Setup& setup);
 
   bool present;
-  const float* direction;    // of the load, from the idle level
-  const float* scale;        // the load of a usual cut
-  const float *low, *high;   // by bin of the window: the band of the training cuts
-  const float *rise, *fall;  // by bin: the largest steps allowed
-  const float* margins;      // in loads: below and above the band in the window, then in the tail
+  Table direction;   // of the load, from the idle level
+  Table scale;       // the load of a usual cut
+  Table low, high;   // by bin of the window: the band of the training cuts
+  Table rise, fall;  // by bin: the largest steps allowed
+  Table margins;     // in loads: below and above the band in the window, then in the tail
 };
 
-// A tool's last cuts without an alarm, newest first.
+// A tool's last cuts without an alarm. The newest is in place `newest`, the others before it.
 struct Profiles {
-  uint32_t count;
+  uint16_t count, newest;
   uint32_t settings[kProfiles];
 };
 
@@ -36,67 +36,60 @@ class Guard {
     int frame;  // in the piece
   };
 
-  // A mean for each bin and channel, then each channel's load.
-  static size_t profile_size(const Setup& setup) { return (kGuardBins + 1) * setup.channels.count; }
+  // In quads: a row of means for each bin, then one of loads.
+  static size_t profile_size(const Setup& setup) { return (kGuardBins + 1) * setup.quads(); }
 
   void place(Arena& arena, const Setup& setup, const GuardLimits& limits, const Kernels& kernels,
              bool trace);
 
   // A tool that was never declared has no profiles.
-  void begin(uint32_t length, uint32_t settings, const Profiles* profiles, const float* levels);
+  void begin(uint32_t length, uint32_t settings, const Profiles* profiles, const Quad* levels);
 
-  uint64_t next_edge(uint64_t position) const;
+  // A piece starts at `position`. Returns where it must end, at the latest.
+  uint64_t start_piece(uint64_t position);
 
   // Looks at `count` frames of the piece from `first` on, which its summary covers. Returns how
   // many alarms it wrote, at most three, in order, leaving out the kinds in `raised`.
-  int check(const Piece& piece, int first, int count, uint64_t position, int raised, Alarm* alarms);
+  int check(const Piece& piece, int first, int count, int raised, Alarm* alarms);
 
-  void take(const Piece& piece, uint64_t position);
+  void take(const Piece& piece);
 
   // Closes the cut's profile; `at_rest` if the load was seen to end.
   void finish(bool at_rest);
 
   // Adds it to the tool's.
-  void teach(Profiles& profiles, float* levels) const;
+  void teach(Profiles& profiles, Quad* levels) const;
 
-  void set_sensitivity(float sensitivity) {
-    sensitivity_ = sensitivity;
-    limits_bin_ = -1;
-  }
+  void set_sensitivity(float sensitivity);
 
   // For training: by bin, the cut's levels and largest steps; and its excursions, as the margins.
-  const float* levels() const { return levels_; }
-  const float* rises() const { return rises_; }
-  const float* falls() const { return falls_; }
-  const float* excursions() const { return excursions_; }
+  Rows<Quad> levels, rises, falls, excursions;
 
  private:
   struct Limits {
-    float band_low, band_high, low, high, rise, fall;
+    Quad band_low, band_high, low, high, rise, fall;
   };
 
-  int bin_at(uint64_t position) const;
-  void set_limits(int bin);
+  int bin() const { return std::min(bins_.bin, kGuardBins - 1); }
+  void set_limits();
   bool surely_within(const Piece& piece, int q, int first) const;
-  int excess(int channel, const Swings& swings) const;
-  int locate(const Piece& piece, int first, int count, int raised, Alarm* alarms) const;
-  flank_alarm kind_of(int channel, int side) const;
-  void record(int q, int bin, const Swings& swings);
+  int find_alarms(int q, const Swings& swings, int frame, int& raised, Alarm* alarms) const;
+  flank_alarm kind_of_loss(int q, int lane) const;
+  void record(int q, const Swings& swings);
 
   const Setup* setup_;
   const GuardLimits* model_;
   const Kernels* kernels_;
-  int channels_;
+  int quads_;
   bool trace_;
-  float sensitivity_ = 1;
+  float slack_ = 1, step_slack_ = 1;
   Bins bins_;
   uint32_t settings_;
-  const float* references_[kProfiles];
+  Table references_[kProfiles];
   int reference_count_, limits_bin_, filling_bin_;
-  double filled_, totals_[FLANK_MAX_CHANNELS];
-  float scale_[FLANK_MAX_CHANNELS];
-  Limits limits_[FLANK_MAX_CHANNELS];
-  float *levels_, *rises_, *falls_, *excursions_;
+  float filled_;
+  Quad scale_[kMaxQuads];
+  Limits limits_[kMaxQuads];
 };
 
 }  // namespace flank

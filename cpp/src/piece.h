@@ -8,15 +8,20 @@
 namespace flank {
 
 constexpr int kPieceFrames = 256;
-constexpr int kMaxQuads = FLANK_MAX_CHANNELS / kQuad;
 
-// Equal bins that stretch to a cut's length, and go on past its end.
+// Walks through equal bins that stretch to a cut's length, and go on past its end.
 struct Bins {
-  uint64_t start(int bin) const { return uint64_t(bin) * length / count; }
-  int at(uint64_t position) const { return int(((position + 1) * count - 1) / length); }
+  Bins() = default;
+  Bins(uint32_t cut_length, uint32_t bins) : length(cut_length), count(bins), end(length / count) {}
 
-  uint32_t length;
-  int count;
+  // Positions only rise.
+  void reach(uint64_t position) {
+    while (end <= position) end = uint64_t(++bin + 1) * length / count;
+  }
+
+  uint32_t length, count;
+  int bin = 0;
+  uint64_t end;  // of that bin
 };
 
 // A run of a cut's frames, free of drift, that crosses no bin's edge. Where pieces start depends
@@ -24,68 +29,78 @@ struct Bins {
 // are bit-identical however the stream is split into blocks.
 class Piece {
  public:
-  void place(Arena& arena, const Setup& setup, const Kernels& kernels) {
+  void place(Arena& arena, const Setup& setup, const Kernels& kernels, bool needs_squares) {
     kernels_ = &kernels;
+    summarise_ = needs_squares ? kernels.summarise_with_squares : kernels.summarise;
     channels_ = setup.channels.count;
     quads = setup.quads();
-    storage_ = arena.take<float>(quads * kStride);
+    storage_ = arena.take<Quad>(quads * kStride);
   }
 
-  // Frames are four channels wide. Those just before the piece are at negative indices.
-  float* quad(int q, int frame = 0) const {
-    return storage_ + q * kStride + (kLead + frame) * kQuad;
+  // Frames just before the piece are at negative indices.
+  Quad* quad(int q, int frame = 0) const { return storage_ + q * kStride + kLead + frame; }
+  float* values(int channel, int frame) const {
+    return reinterpret_cast<float*>(quad(channel / kQuad, frame)) + channel % kQuad;
   }
-  float& at(int channel, int frame) const { return quad(channel / kQuad, frame)[channel % kQuad]; }
 
   // Puts frames after those held, and summarises just them. They are held once `frames` is raised.
   void stage(const float* samples, int count, const float* drift) {
     for (int q = 0, c = 0; q < quads; ++q, c += kQuad) {
-      kernels_->stage(samples + c, channels_, std::min(kQuad, channels_ - c), count, drift + c,
-                      quad(q, frames));
+      if (channels_ != kQuad) {
+        kernels_->gather(samples + c, channels_, std::min(kQuad, channels_ - c), count,
+                         quad(q, frames));
+      }
+      summarise_(channels_ == kQuad ? samples : values(c, frames), count, drift + c,
+                 quad(q, frames), summary[q]);
     }
-    summarise(frames, count);
+    summary_is_whole_ = frames == 0 ? count : 0;
   }
 
   void summarise(int first, int count) {
-    if (first == summary_first_ && count == summary_count_ && first != frames) return;
-    for (int q = 0; q < quads; ++q) kernels_->summarise(quad(q, first), count, summary[q]);
-    summary_first_ = first;
-    summary_count_ = count;
+    constexpr float kNoDrift[kQuad] = {};
+    for (int q = 0; q < quads; ++q)
+      summarise_(values(q * kQuad, first), count, kNoDrift, quad(q, first), summary[q]);
+    summary_is_whole_ = 0;
   }
 
+  // Makes the summary that of all the frames held.
+  void complete() {
+    if (summary_is_whole_ != frames) summarise(0, frames);
+    per_frame = 1 / float(frames);
+  }
+
+  Quad mean(int q) const { return summary[q].first + summary[q].sum * per_frame; }
   float low(int channel) const { return summary[channel / kQuad].low[channel % kQuad]; }
   float high(int channel) const { return summary[channel / kQuad].high[channel % kQuad]; }
-  float first(int channel) const { return summary[channel / kQuad].first[channel % kQuad]; }
-  float sum(int channel) const { return summary[channel / kQuad].sum[channel % kQuad]; }
-  float squares(int channel) const { return summary[channel / kQuad].squares[channel % kQuad]; }
-  double total(int channel) const { return double(first(channel)) * frames + sum(channel); }
 
   // Makes it look as if the first frame staged had always been there.
   void extend_back() {
-    for (int q = 0; q < quads; ++q) {
-      for (int frame = -kLead; frame < 0; ++frame) std::copy_n(quad(q), kQuad, quad(q, frame));
-    }
+    for (int q = 0; q < quads; ++q) std::fill_n(quad(q, -kLead), kLead, *quad(q));
   }
 
   void next() {
     for (int q = 0; q < quads; ++q) {
-      std::memmove(quad(q, -kLead), quad(q, frames - kLead), kLead * kQuad * sizeof(float));
+      Quad last[kLead];
+      std::memcpy(last, quad(q, frames - kLead), sizeof last);
+      std::memcpy(quad(q, -kLead), last, sizeof last);
     }
     frames = 0;
   }
 
   int quads = 0;
   int frames = 0;
+  float per_frame;
   Summary summary[kMaxQuads];
 
  private:
   static constexpr int kLead = kLookBack + 1;
-  static constexpr int kStride = (kLead + kPieceFrames) * kQuad;
+  static constexpr int kStride = kLead + kPieceFrames;
 
   const Kernels* kernels_;
-  float* storage_;
+  Summarise* summarise_;
+  Quad* storage_;
   int channels_;
-  int summary_first_ = 0, summary_count_ = 0;
+  int summary_is_whole_ = 0;  // if this many frames are held
 };
 
 }  // namespace flank

@@ -72,7 +72,7 @@ void Stream::describe(flank_status& status) const {
 }
 
 bool Stream::trace_array(size_t index, flank_array& array) const {
-  const uint32_t channels = setup().channels.count;
+  const uint32_t channels = setup().quads() * kQuad;
   const struct {
     const char* name;
     uint32_t rows, columns;
@@ -80,12 +80,12 @@ bool Stream::trace_array(size_t index, flank_array& array) const {
   } arrays[] = {
       {"values", uint32_t(model_->encoders.count), uint32_t(front_end_.values_per_channel()),
        front_end_.values()},
-      {"seen", channels, sizeof(Sensors::Seen) / sizeof(float), sensors_.seen},
+      {"seen", Sensors::kRows, FLANK_MAX_CHANNELS, sensors_.seen},
       {"length_and_quiet", 1, 2, cut_.length_and_quiet},
-      {"levels", kGuardBins, channels, guard_.levels()},
-      {"rises", kGuardBins, channels, guard_.rises()},
-      {"falls", kGuardBins, channels, guard_.falls()},
-      {"excursions", 4, channels, guard_.excursions()},
+      {"levels", kGuardBins, channels, guard_.levels.data},
+      {"rises", kGuardBins, channels, guard_.rises.data},
+      {"falls", kGuardBins, channels, guard_.falls.data},
+      {"excursions", 4, channels, guard_.excursions.data},
   };
   if (!trace_ || index >= sizeof arrays / sizeof arrays[0]) return false;
   const auto& found = arrays[index];

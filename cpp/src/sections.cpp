@@ -114,6 +114,20 @@ const float* Sections::floats(const Tag& tag, int rows, int columns, Values valu
   return require(allowed, tag, "holds a value that is not finite") ? data : nullptr;
 }
 
+Table Sections::table(const Tag& tag, int rows, int channels, float padding) {
+  const Values values = std::isnan(padding)   ? may_be_nan
+                        : std::isinf(padding) ? may_be_infinite
+                                              : finite;
+  const float* data = floats(tag, rows, channels, values);
+  const int width = round_up(channels, kQuad);
+  Quad* padded = allocate<Quad>(rows * width / kQuad);
+  for (int i = 0; i < rows * width && ok(); ++i) {
+    padded[i / kQuad][i % kQuad] =
+        i % width < channels ? data[i / width * channels + i % width] : padding;
+  }
+  return {padded, width / kQuad};
+}
+
 const float* Sections::indices(const Tag& tag, int rows, int columns, int count) {
   const float* data = floats(tag, rows, columns);
   for (int i = 0; i < rows * columns && ok(); ++i) {

@@ -4,7 +4,7 @@
 #include <initializer_list>
 
 #include "arena.h"
-#include "flank.h"
+#include "quad.h"
 
 namespace flank {
 
@@ -52,6 +52,8 @@ class Sections {
   int rows(const Tag& tag, int low, int high);
   int columns(const Tag& tag, int low, int high);
   const float* floats(const Tag& tag, int rows, int columns, Values values = finite);
+  // The padding is a value that the table may hold too: finite, infinite or NaN.
+  Table table(const Tag& tag, int rows, int channels, float padding);
   const float* indices(const Tag& tag, int rows, int columns, int count);
   Names names(const Tag& tag, int fewest, int most);
   int choice(const Tag& tag, std::initializer_list<const char*> options);

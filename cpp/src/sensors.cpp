@@ -8,13 +8,14 @@ namespace flank {
 
 void Expectations::load(Sections& file, const Setup& setup) {
   const int channels = setup.channels.count;
-  lowest = file.floats("sensors.lowest", 1, channels);
-  highest = file.floats("sensors.highest", 1, channels);
-  rails = file.floats("sensors.rails", 2, channels, Sections::may_be_nan);
-  flat = file.floats("sensors.flat", 1, channels, Sections::may_be_infinite);
-  ties = file.floats("sensors.ties", 2, channels, Sections::may_be_infinite);
+  lowest = file.table("sensors.lowest", 1, channels, -1);
+  highest = file.table("sensors.highest", 1, channels, 1);
+  rails = file.table("sensors.rails", 2, channels, NAN);
+  flat = file.table("sensors.flat", 1, channels, INFINITY);
+  ties = file.table("sensors.ties", 2, channels, INFINITY);
   noisy_idle = file.whole("sensors.noisy_idle", 0, 1);
-  signals = file.floats("known.signals", 4, channels, Sections::may_be_infinite);
+  least = file.table("known.least", 2, channels, -INFINITY);
+  most = file.table("known.most", 2, channels, INFINITY);
   context = file.floats("known.context", 2, setup.context.count, Sections::may_be_infinite);
 }
 
@@ -39,77 +40,71 @@ uint32_t Expectations::settings_key(const Setup& setup, const float* values) con
   return count ? crc32(reinterpret_cast<const uint8_t*>(settings), count * sizeof(float)) : 0;
 }
 
-bool Sensors::look_sound(const Piece& piece, const float* drift) const {
-  bool sound = true;
-  for (int c = 0; c < channels_; ++c) {
-    // Only the sum is sure to show a NaN.
-    sound &= (piece.low(c) > expected_->lowest[c] - drift[c]) &
-             (piece.high(c) < expected_->highest[c] - drift[c]) & !std::isnan(piece.sum(c));
-  }
-  return sound;
-}
-
 void Sensors::begin() {
   frames_ = pieces_ = 0;
-  for (int c = 0; c < channels_; ++c) {
-    seen[c] = {0, INFINITY, -INFINITY, 0, 0, 0};
-    totals_[c] = flat_frames_[c] = 0;
+  for (int q = 0; q < quads_; ++q) {
+    for (auto& row : seen) row[q] = flat_frames_[q] = all(0);
+    seen[kLow][q] = all(INFINITY);
+    seen[kHigh][q] = all(-INFINITY);
   }
 }
 
-bool Sensors::on_rail(int channel, float level, const float* drift) const {
+Lanes Sensors::on_rail(int q, Quad level, const float* drift) const {
+  level += quad_at(drift + q * kQuad);
   // Loose enough for a file saved with fewer digits.
-  const auto is = [&](float rail) {
-    return std::abs(level + drift[channel] - rail) <= 1e-3f * std::abs(rail);
-  };
-  return is(expected_->rails[channel]) || is(expected_->rails[channels_ + channel]);
+  const auto is = [&](Quad rail) { return magnitude(level - rail) <= 1e-3f * magnitude(rail); };
+  return is(expected_->rails[0][q]) | is(expected_->rails[1][q]);
 }
 
 int Sensors::take(const Piece& piece, const float* drift) {
   int faulty = -1;
   frames_ += piece.frames;
   ++pieces_;
-  for (int c = channels_ - 1; c >= 0; --c) {
-    Seen& so_far = seen[c];
-    const float low = piece.low(c), high = piece.high(c);
-    totals_[c] += piece.total(c);
-    so_far.low_ties = so_far.low_ties * float(low >= so_far.low) + float(low <= so_far.low);
-    so_far.high_ties = so_far.high_ties * float(high <= so_far.high) + float(high >= so_far.high);
-    so_far.low = std::min(so_far.low, low);
-    so_far.high = std::max(so_far.high, high);
-    if (low != high || on_rail(c, low, drift)) {
-      flat_frames_[c] = 0;
-      continue;
-    }
-    flat_frames_[c] = (low == flat_level_[c] ? flat_frames_[c] : 0) + float(piece.frames);
-    flat_level_[c] = low;
-    so_far.longest_flat = std::max(so_far.longest_flat, flat_frames_[c]);
-    if (flat_frames_[c] >= expected_->flat[c]) faulty = c;
+  const Quad frames = all(float(piece.frames)), one = all(1);
+  for (int q = quads_ - 1; q >= 0; --q) {
+    const Quad low = piece.summary[q].low, high = piece.summary[q].high;
+    Quad &lowest = seen[kLow][q], &highest = seen[kHigh][q];
+    seen[kMean][q] += piece.mean(q) * frames;
+    seen[kLowTies][q] = only(low >= lowest, seen[kLowTies][q]) + only(low <= lowest, one);
+    seen[kHighTies][q] = only(high <= highest, seen[kHighTies][q]) + only(high >= highest, one);
+    lowest = lower(lowest, low);
+    highest = higher(highest, high);
+
+    Quad& flat = flat_frames_[q];
+    flat = only(low == high, only(low == flat_level_[q], flat) + frames);
+    if (!any(low == high)) continue;
+    flat = only(~on_rail(q, low, drift), flat);
+    flat_level_[q] = low;
+    seen[kLongestFlat][q] = higher(seen[kLongestFlat][q], flat);
+    const Lanes too_long = flat >= expected_->flat[0][q];
+    if (any(too_long)) faulty = q * kQuad + first_of(too_long);
   }
   return faulty;
 }
 
 int Sensors::finish(const float* drift) {
   int faulty = -1;
-  for (int c = channels_ - 1; c >= 0; --c) {
-    Seen& cut = seen[c];
-    cut.mean = float(totals_[c] / frames_);
+  for (int q = quads_ - 1; q >= 0; --q) {
+    seen[kMean][q] /= float(frames_);
     // A saturated channel meets the very same extreme in piece after piece.
-    cut.low_ties = on_rail(c, cut.low, drift) ? 0 : cut.low_ties / float(pieces_);
-    cut.high_ties = on_rail(c, cut.high, drift) ? 0 : cut.high_ties / float(pieces_);
-    if (cut.low_ties >= expected_->ties[c] || cut.high_ties >= expected_->ties[channels_ + c])
-      faulty = c;
+    Quad &low = seen[kLowTies][q], &high = seen[kHighTies][q];
+    low = only(~on_rail(q, seen[kLow][q], drift), low / float(pieces_));
+    high = only(~on_rail(q, seen[kHigh][q], drift), high / float(pieces_));
+    const Lanes saturated = (low >= expected_->ties[0][q]) | (high >= expected_->ties[1][q]);
+    if (any(saturated)) faulty = q * kQuad + first_of(saturated);
   }
   return faulty;
 }
 
 bool Sensors::like_training() const {
-  for (int c = 0; c < channels_; ++c) {
-    const auto limit = [&](int row) { return expected_->signals[row * channels_ + c]; };
-    const float mean = seen[c].mean, swing = seen[c].high - seen[c].low;
-    if (mean < limit(0) || mean > limit(1) || swing < limit(2) || swing > limit(3)) return false;
+  const Table &least = expected_->least, &most = expected_->most;
+  Lanes unlike{};
+  for (int q = 0; q < quads_; ++q) {
+    const Quad mean = seen[kMean][q], swing = seen[kHigh][q] - seen[kLow][q];
+    unlike |=
+        (mean < least[0][q]) | (mean > most[0][q]) | (swing < least[1][q]) | (swing > most[1][q]);
   }
-  return true;
+  return !any(unlike);
 }
 
 }  // namespace flank

@@ -5,14 +5,18 @@
 
 namespace flank {
 
-// Rows of one value for each channel, unless they say otherwise.
 struct Expectations {
   void load(Sections& file, const Setup& setup);
+
+  bool is_sound(int channel, float sample) const {
+    return sample >= lowest[0][channel / kQuad][channel % kQuad] &&
+           sample <= highest[0][channel / kQuad][channel % kQuad];
+  }
 
   // The first channel of a frame that is NaN or absurd, or -1.
   int unsound(const float* frame, int channels) const {
     for (int c = 0; c < channels; ++c) {
-      if (!(frame[c] >= lowest[c] && frame[c] <= highest[c])) return c;
+      if (!is_sound(c, frame[c])) return c;
     }
     return -1;
   }
@@ -22,25 +26,35 @@ struct Expectations {
   // Equal for cuts whose settings are. Context that only counts up, such as minutes, is left out.
   uint32_t settings_key(const Setup& setup, const float* context) const;
 
-  const float *lowest, *highest;  // beyond which a sample is absurd
-  const float* rails;             // low and high levels at which training clipped too, or NaN
-  const float* flat;              // frames without a change that are a fault
-  const float* ties;     // low and high: the share of pieces at one extreme that is a fault
-  bool noisy_idle;       // an idle trigger channel never stands still
-  const float* signals;  // least and most of a cut's mean, then of its peak-to-peak
-  const float* context;  // least and most of each context value
+  Table lowest, highest;  // beyond which a sample is absurd
+  Table rails;            // low and high levels at which training clipped too, or NaN
+  Table flat;             // frames without a change that are a fault
+  Table ties;             // low and high: the share of pieces at one extreme that is a fault
+  bool noisy_idle;        // an idle trigger channel never stands still
+  Table least, most;      // of a cut's mean, and of its peak-to-peak
+  const float* context;   // a row of each context value's least, then one of its most
 };
 
 // Watches the pieces of one window.
 class Sensors {
  public:
   void attach(const Setup& setup, const Expectations& expected) {
-    channels_ = setup.channels.count;
+    quads_ = setup.quads();
     expected_ = &expected;
   }
 
   // Whether the frames just staged are surely sound, going by their summary.
-  bool look_sound(const Piece& piece, const float* drift) const;
+  bool look_sound(const Piece& piece, const float* drift) const {
+    Lanes doubtful{};
+    for (int q = 0; q < quads_; ++q) {
+      const Summary& staged = piece.summary[q];
+      const Quad shift = quad_at(drift + q * kQuad);
+      // Only the sum is sure to show a NaN.
+      doubtful |= (staged.low <= expected_->lowest[0][q] - shift) |
+                  (staged.high >= expected_->highest[0][q] - shift) | (staged.sum != staged.sum);
+    }
+    return !any(doubtful);
+  }
 
   void begin();
 
@@ -51,18 +65,16 @@ class Sensors {
   bool like_training() const;
 
   // For training, which sets the expectations from them.
-  struct Seen {
-    float mean, low, high, longest_flat, low_ties, high_ties;
-  } seen[FLANK_MAX_CHANNELS];
+  enum Row { kMean, kLow, kHigh, kLongestFlat, kLowTies, kHighTies, kRows };
+  Quad seen[kRows][kMaxQuads];
 
  private:
-  bool on_rail(int channel, float level, const float* drift) const;
+  Lanes on_rail(int q, Quad level, const float* drift) const;
 
   const Expectations* expected_;
-  int channels_;
+  int quads_;
   uint32_t frames_, pieces_;
-  double totals_[FLANK_MAX_CHANNELS];
-  float flat_level_[FLANK_MAX_CHANNELS], flat_frames_[FLANK_MAX_CHANNELS];
+  Quad flat_level_[kMaxQuads], flat_frames_[kMaxQuads];
 };
 
 }  // namespace flank

@@ -11,7 +11,7 @@ void Setup::load(Sections& file) {
   for (int i = 0; i < context.count; ++i) {
     categories[i] = file.names({"context.%d.categories", i}, 0, FLANK_MAX_CATEGORIES);
   }
-  idle = file.floats("idle.level", 1, channels.count);
+  idle = reinterpret_cast<const float*>(file.table("idle.level", 1, channels.count, 0).data);
   idle_band = file.floats("idle.band", 1, channels.count, Sections::may_be_infinite);
 
   trigger = -1;

@@ -17,7 +17,7 @@ struct Setup {
 
   double sample_rate_hz;
   Names channels, context, categories[FLANK_MAX_CONTEXT];
-  const float* idle;       // each channel's level between cuts, in training
+  const float* idle;       // each channel's level between cuts, in training; padded to quads
   const float* idle_band;  // an idle level this near it is not drift
   int trigger;             // a channel, or -1
   float threshold;

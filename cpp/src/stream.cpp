@@ -16,7 +16,7 @@ void Stream::place_model(Arena& arena, const flank_model& model) {
   const Kernels& kernels = *model.kernels;
   segmenter_.attach(model.setup);
   sensors_.attach(model.setup, model.expected);
-  piece_.place(arena, model.setup, kernels);
+  piece_.place(arena, model.setup, kernels, model.encoders.kind == Encoders::envelope);
   guard_.place(arena, model.setup, model.guard, kernels, trace_);
   front_end_.place(arena, model.setup, model.encoders, kernels, trace_);
   network_.place(arena, model.setup, model.head, kernels);
@@ -75,7 +75,7 @@ bool Stream::watch_trigger(const float* frame, bool sound) {
   const Expectations& expected = model_->expected;
   const int trigger = setup().trigger;
   const float sample = frame[trigger];
-  sound = sound || (sample >= expected.lowest[trigger] && sample <= expected.highest[trigger]);
+  sound = sound || expected.is_sound(trigger, sample);
 
   // A new stream keeps the old one's drift only if it starts where that one idled.
   if (after_break_) {
@@ -150,8 +150,8 @@ int Stream::wait(int frames) {
 int Stream::follow_cut(const float* samples, int frames) {
   const uint64_t position = segmenter_.position;
   if (piece_.frames == 0) {
-    cut_.piece_end = std::min(position + kPieceFrames, guard_.next_edge(position));
-    if (in_window()) cut_.piece_end = std::min(cut_.piece_end, front_end_.next_edge(position));
+    cut_.piece_end = std::min(position + kPieceFrames, guard_.start_piece(position));
+    if (in_window()) cut_.piece_end = std::min(cut_.piece_end, front_end_.start_piece(position));
   }
   frames = int(std::min<uint64_t>(frames, cut_.piece_end - position));
   // Bad frames are mended one by one, so staging far ahead of them would be wasted.
@@ -166,7 +166,7 @@ int Stream::follow_cut(const float* samples, int frames) {
 
   const int trigger = std::max(setup().trigger, 0);
   const bool was_confirmed = segmenter_.is_confirmed;
-  const Segmenter::Scan scan = segmenter_.scan(&piece_.at(trigger, piece_.frames), kQuad, frames,
+  const Segmenter::Scan scan = segmenter_.scan(piece_.values(trigger, piece_.frames), kQuad, frames,
                                                piece_.low(trigger), piece_.high(trigger));
   if (was_confirmed && !cut_.spoiled) guard_frames(scan.frames, position);
   piece_.frames += scan.frames;
@@ -196,8 +196,8 @@ int Stream::keep_sound(const float* samples, int frames) {
   const uint64_t was_blind = blind_;
   blind_ = 0;
   for (int c = 0; c < channels; ++c) {
-    if (samples[c] >= expected.lowest[c] && samples[c] <= expected.highest[c]) continue;
-    piece_.at(c, first) = piece_.at(c, first - 1);
+    if (expected.is_sound(c, samples[c])) continue;
+    *piece_.values(c, first) = *piece_.values(c, first - 1);
     if (c == setup().trigger && !in_window()) blind_ = was_blind + 1;
   }
   piece_.summarise(first, 1);
@@ -208,8 +208,8 @@ void Stream::guard_frames(int count, uint64_t position) {
   const int unguarded =
       int(std::min<uint64_t>(count, cut_.guarded_from - std::min(cut_.guarded_from, position)));
   Guard::Alarm alarms[3];
-  const int found = guard_.check(piece_, piece_.frames + unguarded, count - unguarded, position,
-                                 cut_.alarms, alarms);
+  const int found =
+      guard_.check(piece_, piece_.frames + unguarded, count - unguarded, cut_.alarms, alarms);
   for (int i = 0; i < found; ++i) {
     raise(alarms[i].kind, alarms[i].channel, frame_ + (alarms[i].frame - piece_.frames));
   }
@@ -218,8 +218,8 @@ void Stream::guard_frames(int count, uint64_t position) {
 void Stream::finish_piece(uint64_t end) {
   if (!cut_.spoiled) {
     const uint64_t position = end - piece_.frames;
-    piece_.summarise(0, piece_.frames);
-    guard_.take(piece_, position);
+    piece_.complete();
+    guard_.take(piece_);
     if (in_window()) {
       if (cut_.problem == FLANK_REASON_NONE) front_end_.take(piece_, position);
       const int flat = sensors_.take(piece_, idle_.drift);

@@ -11,8 +11,9 @@ void Tools::place_histories(Arena& arena, const flank_model& model) {
   kept_ = model.head.window - 1;
   features_ = model.head.features();
   states_ = model.calibration.states;
-  const size_t levels = model.guard.present ? kProfiles * Guard::profile_size(model.setup) : 0;
-  history_bytes = sizeof(History) + (kept_ * features_ + levels) * sizeof(float);
+  levels_ = model.guard.present ? kProfiles * Guard::profile_size(model.setup) : 0;
+  history_bytes = sizeof(History) +
+                  (levels_ + round_up<size_t>(kept_ * features_, kQuad) / kQuad) * sizeof(Quad);
   histories_ = arena.take<char>(most * history_bytes);
 }
 
@@ -58,8 +59,9 @@ void Tools::remember(int tool, const float* latest) {
 
 bool Tools::is_valid(const History& history) const {
   const flank_wear& wear = history.wear;
-  return history.earlier <= kept_ && history.profiles.count <= kProfiles && wear.state >= -1 &&
-         wear.state < states_ && uint32_t(wear.advice) <= FLANK_ADVICE_CHANGE &&
+  return history.earlier <= kept_ && history.profiles.count <= kProfiles &&
+         history.profiles.newest < kProfiles && wear.state >= -1 && wear.state < states_ &&
+         uint32_t(wear.advice) <= FLANK_ADVICE_CHANGE &&
          uint32_t(wear.reason) <= FLANK_REASON_NOT_RECORDED;
 }
 

@@ -13,7 +13,7 @@ struct Tool {
   uint32_t must_change;
 };
 
-// Belongs to one model. Saved as it is, with the features and profile levels that follow it.
+// Belongs to one model. Saved as it is, with the profile levels and features that follow it.
 struct History {
   flank_wear wear;
   uint32_t earlier;  // cuts whose features are held, oldest first
@@ -37,8 +37,8 @@ class Tools {
   History& history(int tool) const {
     return *reinterpret_cast<History*>(histories_ + tool * history_bytes);
   }
-  float* features(int tool) const { return reinterpret_cast<float*>(&history(tool) + 1); }
-  float* levels(int tool) const { return features(tool) + kept_ * features_; }
+  Quad* levels(int tool) const { return reinterpret_cast<Quad*>(&history(tool) + 1); }
+  float* features(int tool) const { return reinterpret_cast<float*>(levels(tool) + levels_); }
   bool is_valid(const History& history) const;
 
   int known() const;
@@ -50,7 +50,7 @@ class Tools {
  private:
   Tool* tools_;
   char* histories_;
-  uint32_t kept_, features_;
+  uint32_t kept_, features_, levels_;
   int states_;
 };
 

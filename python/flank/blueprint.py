@@ -37,7 +37,8 @@ class Sensors:
 class Known:
     """The ranges outside which a cut is unlike training, and gets no estimate."""
 
-    signals: Array  # least and most of a cut's mean, then of its peak-to-peak
+    least: Array  # of a cut's mean, and of its peak-to-peak
+    most: Array
     context: Array  # least, most; a column for each context value; no most for one that counts up
 
 
@@ -89,6 +90,7 @@ class Blueprint:
             ties=np.stack([endless, endless]),
             noisy_idle=False,
         )
-        known = Known(np.tile(anything, (2, channels)), np.tile(anything, (1, len(setup.context))))
+        most = np.stack([endless, endless])
+        known = Known(-most, most, np.tile(anything, (1, len(setup.context))))
         defaults = {"idle": Idle(zeros, endless), "sensors": sensors, "known": known}
         return cls(setup, **{"samples": setup.cut.samples or MAX_RAW_SAMPLES, **defaults, **parts})

@@ -100,7 +100,8 @@ void write_stream(Writer& file, int channels, int length) {
   file.rows("sensors.flat", channels, {50});
   file.rows("sensors.ties", channels, {0.4f, 0.4f});
   file.number("sensors.noisy_idle", 1);
-  file.rows("known.signals", channels, {0, 3 * kLoad, 0, 3 * kLoad});
+  file.rows("known.least", channels, {0, 0});
+  file.rows("known.most", channels, {3 * kLoad, 3 * kLoad});
   file.rows("known.context", 0, {0, 0});
   file.rows("guard.direction", channels, {1});
   file.rows("guard.scale", channels, {kLoad});

@@ -94,19 +94,16 @@ TEST(project_matches_float64) {
   });
 }
 
-TEST(stage_copies_and_subtracts) {
+TEST(gather_pads_frames_to_four) {
   for_each_frame_count([](const Kernels& kernels, int frames) {
     for (int stride = 1; stride <= 6; ++stride) {
       const int channels = std::min(stride, kQuad);
       const auto samples = random_values(frames * stride, generator);
-      auto offset = random_values(channels, generator);
-      offset.resize(kQuad);
-      std::vector<float> staged(frames * kQuad, NAN);
-      kernels.stage(samples.data(), stride, channels, frames, offset.data(), staged.data());
+      std::vector<Quad> staged(frames, Quad{} + NAN);
+      kernels.gather(samples.data(), stride, channels, frames, staged.data());
       for (int i = 0; i < frames * kQuad; ++i) {
-        const int lane = i % kQuad;
-        CHECK(staged[i] ==
-              (lane < channels ? samples[i / kQuad * stride + lane] - offset[lane] : 0));
+        const int frame = i / kQuad, lane = i % kQuad;
+        CHECK(staged[frame][lane] == (lane < channels ? samples[frame * stride + lane] : 0));
       }
     }
   });
@@ -114,27 +111,34 @@ TEST(stage_copies_and_subtracts) {
 
 TEST(summarise_matches_float64_and_shows_nan) {
   for_each_frame_count([](const Kernels& kernels, int frames) {
-    auto staged = random_values(frames * kQuad, generator);
-    for (float& value : staged) value += 1000;
-    Summary summary;
-    kernels.summarise(staged.data(), frames, summary);
-    for (int lane = 0; lane < kQuad; ++lane) {
-      double sum = 0, squares = 0, low = INFINITY, high = -INFINITY;
-      for (int frame = 0; frame < frames; ++frame) {
-        const double x = staged[frame * kQuad + lane];
-        sum += x - staged[lane];
-        squares += std::pow(x - staged[lane], 2);
-        low = std::min(low, x);
-        high = std::max(high, x);
+    for (bool with_squares : {false, true}) {
+      Summarise* summarise = with_squares ? kernels.summarise_with_squares : kernels.summarise;
+      auto samples = random_values(frames * kQuad, generator),
+           drift = random_values(kQuad, generator);
+      for (float& value : samples) value += with_squares ? 1000 : 0;
+      std::vector<Quad> staged(frames);
+      Summary summary;
+      summarise(samples.data(), frames, drift.data(), staged.data(), summary);
+      for (int lane = 0; lane < kQuad; ++lane) {
+        const double first = with_squares ? staged[0][lane] : 0;
+        double sum = 0, squares = 0, low = INFINITY, high = -INFINITY;
+        for (int frame = 0; frame < frames; ++frame) {
+          const double x = staged[frame][lane];
+          CHECK(x == samples[frame * kQuad + lane] - drift[lane]);
+          sum += x - first;
+          squares += std::pow(x - first, 2);
+          low = std::min(low, x);
+          high = std::max(high, x);
+        }
+        CHECK(summary.first[lane] == first && summary.low[lane] == low &&
+              summary.high[lane] == high);
+        CHECK(near(summary.sum[lane], sum, 1e-6 * frames));
+        CHECK(!with_squares || near(summary.squares[lane], squares, 2e-6 * frames));
       }
-      CHECK(summary.first[lane] == staged[lane] && summary.low[lane] == low &&
-            summary.high[lane] == high);
-      CHECK(near(summary.sum[lane], sum, 1e-6 * frames) &&
-            near(summary.squares[lane], squares, 2e-6 * frames));
+      samples[generator() % frames * kQuad + 2] = NAN;
+      summarise(samples.data(), frames, drift.data(), staged.data(), summary);
+      CHECK(std::isnan(summary.sum[2]) && !std::isnan(summary.sum[1]));
     }
-    staged[generator() % frames * kQuad + 2] = NAN;
-    kernels.summarise(staged.data(), frames, summary);
-    CHECK(std::isnan(summary.sum[2]) && !std::isnan(summary.sum[1]));
   });
 }
 
@@ -143,7 +147,7 @@ TEST(swings_match_float64) {
     const auto all = random_values((kLookBack + frames) * kQuad, generator);
     const float* staged = all.data() + kLookBack * kQuad;
     Swings swings;
-    kernels.swings(staged, frames, swings);
+    kernels.swings(reinterpret_cast<const Quad*>(staged), frames, swings);
     for (int lane = 0; lane < kQuad; ++lane) {
       const auto mean = [&](int frame) {
         double sum = 0;

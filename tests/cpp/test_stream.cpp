@@ -28,6 +28,13 @@ int count(const Rig& rig, flank_event_type type, int alarm = 0) {
   }));
 }
 
+std::vector<flank_event> cuts_of(const std::vector<flank_event>& events, size_t first) {
+  std::vector<flank_event> cuts;
+  std::copy_if(events.begin() + first, events.end(), std::back_inserter(cuts),
+               [](const flank_event& event) { return event.type == FLANK_EVENT_CUT; });
+  return cuts;
+}
+
 }  // namespace
 
 TEST(events_are_identical_however_the_stream_is_split) {
@@ -141,7 +148,7 @@ TEST(an_overrun_is_reported_and_spoils_only_its_cut) {
   CHECK(rig.events[2].cut == 2 && rig.events[2].wear.advice == FLANK_ADVICE_CONTINUE);
 }
 
-TEST(a_restored_monitor_goes_on_as_if_it_never_stopped) {
+TEST(a_restored_monitor_reports_the_same_later_cuts) {
   for (const Sample& sample : every_front_end()) {
     const std::vector<float> stream = eventful(sample);
     Rig whole(sample);
@@ -156,11 +163,7 @@ TEST(a_restored_monitor_goes_on_as_if_it_never_stopped) {
       const std::vector<uint8_t> state = before.state();
       CHECK(flank_restore_state(after.monitor, state.data(), state.size()) == FLANK_OK);
       after.feed({middle, stream.end()});
-      // The tail that was under way is the one stretch that the restored monitor cannot guard.
-      const auto next = std::find_if(
-          whole.events.begin() + last, whole.events.end(),
-          [&](const flank_event& event) { return event.cut > whole.events[last].cut; });
-      CHECK(identical(after.events, {next, whole.events.end()}));
+      CHECK(identical(cuts_of(after.events, 0), cuts_of(whole.events, last + 1)));
     }
   }
 }

@@ -26,14 +26,14 @@ inline Vec repeat_frame(const float* frame) {
 }
 inline Vec samples_for(const float* frame, int v) { return splat(frame[v]); }
 
-#include "kernels/rows.h"
-// These build on the rows.
 #include "kernels/dense.h"
 #include "kernels/fourier.h"
 #include "kernels/frames.h"
+#include "kernels/project.h"
 
 }  // namespace
 
-const Kernels kAvx2 = {"avx2", accumulate, activate, project, stage, summarise, swings, magnitudes};
+const Kernels kAvx2 = {"avx2",           accumulate,      activate, project,   gather,
+                       summarise<false>, summarise<true>, swings,   magnitudes};
 
 }  // namespace flank

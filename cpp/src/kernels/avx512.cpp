@@ -31,15 +31,14 @@ inline Vec samples_for(const float* frame, int v) {
   return _mm512_mask_blend_ps(0xFF00, splat(frame[2 * v]), splat(frame[2 * v + 1]));
 }
 
-#include "kernels/rows.h"
-// These build on the rows.
 #include "kernels/dense.h"
 #include "kernels/fourier.h"
 #include "kernels/frames.h"
+#include "kernels/project.h"
 
 }  // namespace
 
-const Kernels kAvx512 = {"avx512", accumulate, activate, project,
-                         stage,    summarise,  swings,   magnitudes};
+const Kernels kAvx512 = {"avx512",         accumulate,      activate, project,   gather,
+                         summarise<false>, summarise<true>, swings,   magnitudes};
 
 }  // namespace flank

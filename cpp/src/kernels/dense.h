@@ -1,6 +1,11 @@
 // Matrix kernels and activations over the including file's `Vec`. Like frames.h and fourier.h, this
 // is included inside that file's unnamed namespace, so each instruction set keeps its own copy.
 
+template <int kVectors>
+inline void add_row(const float* row, Vec x, Vec* sums) {
+  for (int v = 0; v < kVectors; ++v) sums[v] = fma(load(row + v * kLanes), x, sums[v]);
+}
+
 // kChains copies of the sums take turns, so that a narrow tile still hides the latency of fma.
 template <int kWidth>
 void accumulate_tile(const float* rows, int count, const float* x, const float* start, float* y) {

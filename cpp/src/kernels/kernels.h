@@ -26,16 +26,22 @@ struct Matrix {
   int width;  // outputs, padded to kPad
 };
 
+typedef float Quad __attribute__((vector_size(16)));
+
 // Four channels over a run of frames. The sums are of x - first, so that a variance from them
-// does not cancel.
+// does not cancel; without squares, first is 0.
 struct Summary {
-  float first[kQuad], sum[kQuad], squares[kQuad], low[kQuad], high[kQuad];
+  Quad first, sum, squares, low, high;
 };
 
 // Extremes of the moving mean, and of its step from the kSmoothing frames before.
 struct Swings {
-  float low[kQuad], high[kQuad], step_low[kQuad], step_high[kQuad];
+  Quad low, high, step_low, step_high;
 };
+
+// Copies frames of four, less `drift`, and summarises them. `staged` may be where they are.
+using Summarise = void(const float* samples, int frames, const float* drift, Quad* staged,
+                       Summary& summary);
 
 // exp(-2 pi i k / n) for each stage of the transform.
 struct Twiddles {
@@ -58,14 +64,13 @@ struct Kernels {
   // float, is an even unit's weight; shifted up by 16 bits it is the next unit's.
   void (*project)(const float* words, const float* staged, int frames, float* sums);
 
-  // Copies `channels` (at most kQuad) of interleaved frames, less `offset`; other lanes become 0.
-  void (*stage)(const float* samples, int stride, int channels, int frames, const float* offset,
-                float* staged);
+  // Copies `channels` (at most kQuad) of interleaved frames; the other lanes become 0.
+  void (*gather)(const float* samples, int stride, int channels, int frames, Quad* staged);
 
-  void (*summarise)(const float* staged, int frames, Summary& summary);
+  Summarise *summarise, *summarise_with_squares;
 
   // Reads kLookBack frames before `staged`.
-  void (*swings)(const float* staged, int frames, Swings& swings);
+  void (*swings)(const Quad* staged, int frames, Swings& swings);
 
   // abs(DFT) of kFrameSamples samples, from 0 Hz. `scratch` holds 2 * kFrameSamples values.
   void (*magnitudes)(const Twiddles& twiddles, const float* samples, float* scratch, float* out);

@@ -21,16 +21,72 @@ inline Vec shift_bits_up(Vec v) {
   return vreinterpretq_f32_u32(vshlq_n_u32(vreinterpretq_u32_f32(v), kBits));
 }
 inline Vec repeat_frame(const float* frame) { return load(frame); }
-inline Vec samples_for(const float* frame, int v) { return splat(load(frame)[v / 2]); }
 
-#include "kernels/rows.h"
-// These build on the rows.
+// In assembly, because gcc spills the sixteen sums at every frame, and gcc 7 cannot load four
+// registers at once. v16 to v23 sum the even units and v24 to v31 the odd, so no multiply-add waits
+// for another. Each run is summed from zero: 20,000 terms in a row would err by 4e-5.
+void project(const float* words, const float* staged, int frames, float* sums) {
+  asm volatile(
+      R"(
+    .macro pair word, lane, even, odd
+      fmla v\even\().4s, v\word\().4s, v0.s[\lane]
+      shl  v\word\().4s, v\word\().4s, #16
+      fmla v\odd\().4s, v\word\().4s, v0.s[\lane]
+    .endm
+    .macro frame
+      ldr q0, [%[staged]], #16
+      ld1 {v1.4s-v4.4s}, [%[words]], #64
+      pair 1, 0, 16, 24
+      pair 2, 0, 17, 25
+      pair 3, 1, 18, 26
+      pair 4, 1, 19, 27
+      ld1 {v1.4s-v4.4s}, [%[words]], #64
+      pair 1, 2, 20, 28
+      pair 2, 2, 21, 29
+      pair 3, 3, 22, 30
+      pair 4, 3, 23, 31
+    .endm
+
+    .irp sum, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31
+      movi v\sum\().16b, #0
+    .endr
+    subs %w[frames], %w[frames], #4
+    b.lt 2f
+  1:
+    .rept 4
+      frame
+    .endr
+    subs %w[frames], %w[frames], #4
+    b.ge 1b
+  2:
+    adds %w[frames], %w[frames], #4
+    b.eq 4f
+  3:
+    frame
+    subs %w[frames], %w[frames], #1
+    b.ne 3b
+  4:
+    .irp sum, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31
+      ldr  q1, [%[sums]]
+      fadd v1.4s, v1.4s, v\sum\().4s
+      str  q1, [%[sums]], #16
+    .endr
+    .purgem frame
+    .purgem pair
+  )"
+      : [words] "+r"(words), [staged] "+r"(staged), [frames] "+r"(frames), [sums] "+r"(sums)
+      :
+      : "cc", "memory", "v0", "v1", "v2", "v3", "v4", "v16", "v17", "v18", "v19", "v20", "v21",
+        "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29", "v30", "v31");
+}
+
 #include "kernels/dense.h"
 #include "kernels/fourier.h"
 #include "kernels/frames.h"
 
 }  // namespace
 
-const Kernels kNeon = {"neon", accumulate, activate, project, stage, summarise, swings, magnitudes};
+const Kernels kNeon = {"neon",           accumulate,      activate, project,   gather,
+                       summarise<false>, summarise<true>, swings,   magnitudes};
 
 }  // namespace flank

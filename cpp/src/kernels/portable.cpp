@@ -26,15 +26,14 @@ inline Vec repeat_frame(const float* frame) { return load(frame); }
 // The samples that the v-th vector of a frame's words multiplies.
 inline Vec samples_for(const float* frame, int v) { return splat(frame[v / 2]); }
 
-#include "kernels/rows.h"
-// These build on the rows.
 #include "kernels/dense.h"
 #include "kernels/fourier.h"
 #include "kernels/frames.h"
+#include "kernels/project.h"
 
 }  // namespace
 
-const Kernels kPortable = {"portable", accumulate, activate, project,
-                           stage,      summarise,  swings,   magnitudes};
+const Kernels kPortable = {"portable",       accumulate,      activate, project,   gather,
+                           summarise<false>, summarise<true>, swings,   magnitudes};
 
 }  // namespace flank

@@ -37,7 +37,7 @@ def with_expectations(
     blueprint: Blueprint, campaign: Campaign, traces: Sequence[TraceEvent]
 ) -> Blueprint:
     seen = np.stack([trace.arrays["seen"] for trace in traces])
-    mean, low, high, flat, low_ties, high_ties = np.moveaxis(seen, 2, 0)
+    mean, low, high, flat, low_ties, high_ties = seen.swapaxes(0, 1)
     lengths, quiet = np.concatenate([t.arrays["length_and_quiet"] for t in traces]).T
     sensors = replace(
         blueprint.sensors,
@@ -49,14 +49,15 @@ def with_expectations(
         samples=blueprint.setup.cut.samples or int(lengths.max()),
         short_share=min(NEVER_SHORT, 0.15 + 1.5 * float(usual_most(quiet))),
         sensors=sensors,
-        known=Known(_known_signals(mean, high - low), _known_context(campaign)),
+        known=Known(*_known_signals(mean, high - low), _known_context(campaign)),
     )
 
 
-def _known_signals(mean: Array, swing: Array) -> Array:
+def _known_signals(mean: Array, swing: Array) -> tuple[Array, Array]:
     """Wide, since a tool that lasts longer than any before it also loads its sensors more."""
     room = np.ptp(mean, axis=0) + np.median(swing, axis=0) / 2
-    return np.stack([mean.min(0) - room, mean.max(0) + room, swing.min(0) / 4, swing.max(0) * 2.5])
+    least = np.stack([mean.min(0) - room, swing.min(0) / 4])
+    return least, np.stack([mean.max(0) + room, swing.max(0) * 2.5])
 
 
 def _known_context(campaign: Campaign) -> Array:

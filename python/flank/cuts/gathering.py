@@ -153,6 +153,8 @@ def _trace(
                 yield replace(cut, problem=PROBLEMS.get(problem or "", problem)), None
                 continue
             values = trace.arrays.pop("values")
+            for name in trace.arrays.keys() - {"length_and_quiet"}:
+                trace.arrays[name] = trace.arrays[name][:, : len(blueprint.setup.channels)]
             if spectrum:
                 frames = int(trace.arrays["length_and_quiet"][0, 0]) // FRAME_SAMPLES
                 values = values.reshape(len(values), -1, FRAME_MAGNITUDES)[:, :frames]

@@ -1,9 +1,4 @@
-// The two inner loops that stream weights, for instruction sets whose compilers schedule them well.
-
-template <int kVectors>
-inline void add_row(const float* row, Vec x, Vec* sums) {
-  for (int v = 0; v < kVectors; ++v) sums[v] = fma(load(row + v * kLanes), x, sums[v]);
-}
+// The raw front end's first layer, for instruction sets whose compilers schedule it well.
 
 void project(const float* words, const float* staged, int frames, float* sums) {
   constexpr int kVectors = kRawWords / kLanes;
