@@ -46,9 +46,18 @@ net estimate flank.0.estimate sampler.0.pin.3
 setp flank.0.tool-number 1
 net fresh not.0.out flank.0.fresh-edge
 setp not.0.in 1
+setp flank.0.timeout 60
+setp sampler.0.enable 0
+start
+loadusr -w sleep 0.1
+setp not.0.in 0
+setp sampler.0.enable 1
 {run}
-loadusr -w halsampler -n {periods} periods.txt
+loadusr -w sleep 0.05
+stop
+loadusr -w sh collect
 """
+COLLECT = "halsampler -n $(halcmd getp sampler.0.curr-depth) >periods.txt"
 
 
 class Timing(NamedTuple):
@@ -108,16 +117,17 @@ def run_hal(
     folder.chmod(0o777)
     model.save(folder / "model.flank")
     np.savetxt(folder / "samples.txt", samples, "%.9g")
-    start = ["start", "loadusr -w sleep 0.02", "setp not.0.in 0"]
+    (folder / "collect").write_text(COLLECT)
     if block is None:
         source = [f"\nloadrt streamer depth={periods + 1} cfg={'f' * len(names)}"]
         source += [f"net {n} streamer.0.pin.{i} flank.0.channel.{n}" for i, n in enumerate(names)]
         source += ["addf streamer.0 servo-thread", "loadusr -w halstreamer samples.txt"]
-        run = [*start, f"loadusr -w sleep {periods * PERIOD_US / 1e6}"]
+        source += ["setp streamer.0.enable 0"]
+        run = ["setp streamer.0.enable 1", f"loadusr -w sleep {periods * PERIOD_US / 1e6}"]
     else:
         source = [f"stream=0 rate={rate_hz:.0f}"]
-        run = [*start, "loadusr -w echo ready", "loadusr -w halstreamer"]
-    settings = {"period_ns": 1000 * PERIOD_US, "periods": periods, "depth": 2 * periods}
+        run = ["loadusr -w echo ready", "loadusr -w halstreamer"]
+    settings = {"period_ns": 1000 * PERIOD_US, "depth": 2 * periods}
     hal = HAL.format(source="\n".join(source), run="\n".join(run), **settings)
     (folder / "bench.hal").write_text(hal)
 
