@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from joblib import Parallel, delayed
 
 from flank.campaign import Campaign
 from flank.cuts import Cut, gather, remembering
@@ -13,10 +12,11 @@ from flank.cuts.gathering import Reader
 from flank.errors import FlankError
 from flank.evaluation import baselines, scores
 from flank.evaluation.result import Evaluation, ScoredCut, StateEvaluation
-from flank.evaluation.runs import Replayed, cautions, event_of, replay_tool, tool_run
+from flank.evaluation.runs import Replayed, cautions, event_of, in_processes, replay_tool, tool_run
 from flank.evaluation.states import evaluate_states
 from flank.model import Model, load
 from flank.network import Array
+from flank.replaying import as_the_model_reads
 from flank.storage import PathLike
 from flank.training.examples import Examples, Target
 from flank.training.presets import Preset, StatePreset, load_preset
@@ -44,6 +44,8 @@ def evaluate(
     campaign = as_campaign(campaign)
     if model is not None and not isinstance(model, Model):
         model = load(model)
+    if model:
+        as_the_model_reads(campaign, model.setup)  # refuses other signals before anything else
     if model and model.target == "state":
         return evaluate_states(campaign, model, seed, progress, jobs)
     if isinstance(preset, StatePreset):
@@ -63,9 +65,8 @@ def evaluate(
     if model:
         replays = (_replay_given(model, campaign, tool, examples, read) for tool in tools)
     else:
-        replays = Parallel(jobs, return_as="generator")(
-            delayed(_replay_left_out)(campaign, tool, examples, preset, seed, read)
-            for tool in tools
+        replays = in_processes(
+            lambda tool: _replay_left_out(campaign, tool, examples, preset, seed, read), tools, jobs
         )
     limit = limit_of(campaign, target) or (model.calibration.limit if model else None)
     cuts: list[ScoredCut] = []

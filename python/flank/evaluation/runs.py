@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+import signal
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+
+from joblib import Parallel, delayed, effective_n_jobs
 
 from flank.campaign import Campaign, Recording
 from flank.cuts import Cut
@@ -24,6 +28,21 @@ class Replayed:
 
     events: dict[Recording, list[Event]]
     baselines: dict[str, Array]
+
+
+def in_processes(work: Callable[[int], Replayed], tools: range, jobs: int) -> Iterable[Replayed]:
+    """The work for each tool, in order, done by up to `jobs` processes."""
+    processes = min(effective_n_jobs(jobs), len(tools))
+    if processes == 1:
+        return map(work, tools)
+    with ExitStack() as starting:
+        # Workers inherit this, so Ctrl-C stops only this process, which ends them quietly.
+        with suppress(ValueError):  # off the main thread
+            handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+            starting.callback(signal.signal, signal.SIGINT, handler)
+        parallel = Parallel(processes, return_as="generator")
+        replays: Iterable[Replayed] = parallel(map(delayed(work), tools))
+    return replays
 
 
 def replay_tool(

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
-from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 
 from flank.campaign import Campaign
@@ -57,9 +56,8 @@ def evaluate_states(
     if isinstance(source, Model):
         replays = (_replay_given(source, campaign, tool, examples, states, read) for tool in tools)
     else:
-        replays = Parallel(jobs, return_as="generator")(
-            delayed(_replay_left_out)(campaign, tool, examples, source, seed, read)
-            for tool in tools
+        replays = runs.in_processes(
+            lambda tool: _replay_left_out(campaign, tool, examples, source, seed, read), tools, jobs
         )
     cuts: list[ScoredState] = []
     lives, rivals = [], []

@@ -24,7 +24,7 @@ _IMAGINED_LIVES = {"life_used": (2.0, 0.5), "wear_mm": ()}
 
 def _blend(estimates: Array, shares: Array, shift: float) -> Array:
     logarithms = np.log(np.maximum(estimates + shift, 0.01 * shift))
-    return np.subtract(np.exp(logarithms @ shares), shift)
+    return np.asarray(np.exp(logarithms @ shares) - shift)
 
 
 def _stretched(examples: Examples, life: float) -> Examples:
@@ -38,7 +38,7 @@ def _blend_errors(examples: Examples, left_out: Array, shift: float) -> Array:
     blends = bounded(_blend(left_out[known], _BLENDS.T, shift), examples.target)
     squares = np.mean((blends - examples.measured[known, None, None]) ** 2, axis=0)
     tools = [len(examples.measured_tools), *[1] * (len(squares) - 1)]
-    return np.sqrt(np.average(squares, axis=0, weights=tools))
+    return np.asarray(np.average(squares, axis=0, weights=tools) ** 0.5)
 
 
 def _earned_shares(examples: Examples, left_out: Array, shift: float) -> Array:

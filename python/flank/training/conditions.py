@@ -13,7 +13,7 @@ import numpy as np
 
 from flank.network import Array, Conditions
 from flank.training.encoders import reciprocal
-from flank.training.examples import Examples
+from flank.training.examples import Examples, Indices, Mask
 
 _CLOCK_SHIFT = 0.1  # of the clock's mean: keeps the logarithm of a new tool's clock finite
 _CLOCK_REACH = 3.0  # how far past the longest training life wear is taken to keep growing
@@ -28,14 +28,20 @@ def condition_values(examples: Examples) -> Array:
     return np.hstack(columns)
 
 
-def fit_conditions(examples: Examples) -> Conditions:
-    values = condition_values(examples)
+def _field_of(examples: Examples) -> Indices:
+    """For each value, 0 for the cut number or the place of its context, from 1."""
     widths = [1, *(len(field.categories) or 1 for field in examples.context_fields)]
-    numeric = np.repeat([True, *(not f.categories for f in examples.context_fields)], widths)
-    clocks = np.repeat(
-        [True, *(f.name in examples.clocks for f in examples.context_fields)], widths
-    )
+    return np.repeat(np.arange(len(widths)), widths)
 
+
+def are_clocks(examples: Examples) -> Mask:
+    fields = [True, *(field.name in examples.clocks for field in examples.context_fields)]
+    return np.take(fields, _field_of(examples))
+
+
+def fit_conditions(examples: Examples) -> Conditions:
+    values, field_of, clocks = condition_values(examples), _field_of(examples), are_clocks(examples)
+    numeric = np.take([True, *(not f.categories for f in examples.context_fields)], field_of)
     low, high = values.min(axis=0), values.max(axis=0)
     varies = high > low
     zero = np.minimum(low, 0)  # where a clock starts
@@ -46,7 +52,6 @@ def fit_conditions(examples: Examples) -> Conditions:
     shift = np.where(clocks & varies, _CLOCK_SHIFT * (values.mean(axis=0) - zero) - zero, shift)
 
     mapped = _logarithms(values, shift)
-    field_of = np.repeat(np.arange(len(widths)), widths)
     variance = np.bincount(field_of, mapped.var(axis=0))[field_of]  # a category counts as one
     pairs = itertools.product(np.flatnonzero(clocks), np.flatnonzero(varies & ~clocks))
     products = np.array(list(pairs), np.int64).reshape(-1, 2)

@@ -10,7 +10,7 @@ from __future__ import annotations
 import numpy as np
 
 from flank.network import Array, Dense, Gru, Network, WearHead
-from flank.training.conditions import standardise, with_products
+from flank.training.conditions import are_clocks, standardise, with_products
 from flank.training.encoders import encode, fit_encoder
 from flank.training.examples import Examples
 from flank.training.presets import Preset
@@ -21,11 +21,11 @@ EXPERTS = ("clock", "linear", "recurrent")
 
 # Ridge penalties, in tools: a tool's cuts err together, so more of them are little more evidence.
 _CONDITION_PENALTY = 0.5
-_CODE_PENALTY = 1.5
+_CODE_PENALTY = 0.3  # for each channel: more sensors share the signals' weight, not add to it
 _NO_WEIGHT = 1e9  # on the cut number: how far to count is left to the blend
 _MEAN_KEEPS = 0.7  # the share of the running mean that each cut leaves in place
 _MEAN_GAIN = 1 / 64  # keeps the running mean's unit where tanh is linear
-_GRU_CUT_NUMBER = 0.15  # below the input noise: the GRU is to read the signals, not to count
+_GRU_CLOCKS = 0.15  # below the input noise: the GRU is to read the signals, not to count
 
 
 class Experts:
@@ -45,15 +45,15 @@ class Experts:
         linear, features = self._inputs(examples)
 
         penalty = np.full(linear.shape[1], _CONDITION_PENALTY)
-        penalty[: 2 * codes.shape[1]] = _CODE_PENALTY
+        penalty[: 2 * codes.shape[1]] = _CODE_PENALTY * len(channels)
         labelled = examples.tools[examples.labelled]
         penalty[2 * codes.shape[1]] = _NO_WEIGHT
         penalty *= len(labelled) / len(np.unique(labelled))
         self._linear = Ridge.fit(linear, targets, importance, penalty)
 
-        self._gains = np.ones(features.shape[1])
-        self._gains[: codes.shape[1]] = _half_whitening(codes, len(channels))
-        self._gains[codes.shape[1]] = _GRU_CUT_NUMBER
+        self._gains = np.concatenate(
+            [_half_whitening(codes, len(channels)), np.where(are_clocks(examples), _GRU_CLOCKS, 1)]
+        )
         self._recurrent = fit_recurrent(
             features * self._gains, examples, targets, preset.recurrent, random, importance
         )

@@ -29,7 +29,7 @@ class LogScale:
         return cls(shift, float(np.nanmean(logs)), float(np.nanstd(logs)) or 1.0)
 
     def standardise(self, labels: Array) -> Array:
-        return np.divide(np.log(labels + self.shift) - self.centre, self.spread)
+        return np.asarray((np.log(labels + self.shift) - self.centre) / self.spread)
 
     def restore(self, standardised: Array) -> Array:
         """Target units, not yet limited to zero and above."""

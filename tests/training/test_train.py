@@ -1,0 +1,175 @@
+"""Training, judged by what the runtime then says of a tool that it never saw."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import flank
+import toy_shop
+from flank.cuts import gather
+from flank.signals import Context
+from flank.training.experts import Experts
+from flank.training.targets import examples_of
+from flank.training.trainer import front_end_of
+from toy_shop import LIMIT, QUICK
+
+
+@pytest.fixture(scope="module")
+def campaign(tmp_path_factory):
+    return toy_shop.campaign(
+        tmp_path_factory.mktemp("shop"), feeds=(0.2, 0.1), lives=(14, 22, 24, 13, 18, 17)
+    )
+
+
+@pytest.fixture(scope="module")
+def model(campaign):
+    return flank.train(campaign.folder)
+
+
+def watch(model, life, feed=0.2, cuts=None):
+    random = np.random.default_rng(99)
+    monitor = flank.Monitor(model)
+    monitor.new_tool("new")
+    monitor.set_context({"feed": feed})
+    blocks = (toy_shop.signals(random, cut / life, feed) for cut in range(1, (cuts or life) + 1))
+    return [event for block in blocks for event in monitor.feed(block) if event.event == "cut"]
+
+
+def error(events, final):
+    truth = final * np.arange(1, len(events) + 1) / len(events)
+    return np.sqrt(np.mean((np.array([event.estimate for event in events]) - truth) ** 2)) / final
+
+
+@pytest.mark.parametrize(("life", "feed"), [(12, 0.2), (28, 0.2), (20, 0.1)])
+def test_one_model_follows_new_tools_at_either_feed(model, life, feed):
+    events = watch(model, life, feed)
+    assert error(events, LIMIT) < 0.06
+    assert {event.end - event.start for event in events} == {round(20 / feed)}
+    changed = [event.advice for event in events].index("change") + 1
+    assert 0.7 * life <= changed < life
+
+
+def test_a_setting_far_outside_training_is_unknown(model):
+    (event,) = watch(model, 20, feed=0.5, cuts=1)
+    assert (event.estimate, event.advice, event.reason) == (None, "unknown", "outside_training")
+
+
+def test_a_seed_decides_the_model(campaign):
+    few = campaign.only(["T0", "T1"])
+    first, again, other = (flank.train(few, QUICK, seed) for seed in (1, 1, 2))
+    assert first.data == again.data
+    assert not np.array_equal(*(m.network.head.output.weights for m in (first, other)))
+
+
+@pytest.mark.parametrize("shares", [*np.eye(3), np.array([0.2, 0.5, 0.3])])
+def test_the_runtime_gives_the_blend_that_was_validated(campaign, shares):
+    front_end = front_end_of(campaign, QUICK)
+    gathered = gather(campaign, front_end)
+    examples, _ = examples_of(campaign, gathered, front_end, "wear_mm")
+    experts = Experts(examples, QUICK, np.random.default_rng(0))
+    shift = experts.scale.shift
+    expected = np.prod((experts.estimates(examples) + shift) ** shares, axis=1) - shift
+    built = flank.Model.build(
+        replace(gathered.blueprint, network=experts.network(shares), guard=None)
+    )
+    found = [event.estimate for event in flank.replay(built, campaign) if event.event == "cut"]
+    np.testing.assert_allclose(found, np.maximum(expected, 0), atol=2e-5)
+
+
+def test_tools_pulled_early_do_not_shorten_life(tmp_path):
+    shop = toy_shop.campaign(tmp_path, lives=(20,) * 7, every=0, ended=range(4))
+    kept = [r for r in shop.recordings if r.tool < "T4" or r.file[-6:-4] <= "08"]
+    model = flank.train(replace(shop, recordings=tuple(kept)), QUICK)
+    assert (model.target, model.calibration.limit) == ("life_used", 1)
+    assert error(watch(model, 20), 1) < 0.08
+    assert model.notes["validation"]["points"] == 4 * 20
+    assert "T4, T5, T6" in model.notes["warnings"][0]
+
+
+def test_tools_that_lasted_alike_do_not_make_a_counter(tmp_path):
+    shop = toy_shop.campaign(tmp_path, lives=(20,) * 5, every=0, ended=range(5))
+    assert error(watch(flank.train(shop), 40), 1) < 0.1  # a counter errs by 0.29 at best
+
+
+@pytest.mark.parametrize("kind", [{}, {"every": 0, "ended": range(5)}], ids=["wear", "life"])
+def test_signals_that_say_nothing_are_not_used(tmp_path, kind):
+    model = flank.train(
+        toy_shop.campaign(tmp_path, lives=(19, 20, 21, 20, 22), deaf=True, **kind), QUICK
+    )
+    assert "signals did not improve" in model.notes["warnings"][-1]
+    fast, slow = ([e.estimate for e in watch(model, life, cuts=10)] for life in (10, 40))
+    assert fast == slow
+
+
+@pytest.mark.parametrize(("tools", "needs"), [(1, "2 more tools"), (2, "1 more tool ")])
+def test_few_tools_give_estimates_but_no_advice(campaign, tools, needs):
+    model = flank.train(campaign.only(["T0", "T2"][:tools]), QUICK)
+    assert needs in model.notes["warnings"][0]
+    assert model.notes["validation"] is None
+    events = watch(model, 16)
+    assert error(events, LIMIT) < 0.15
+    assert {(e.high, e.advice, e.reason) for e in events} == {(None, "unknown", "not_validated")}
+
+
+@pytest.mark.parametrize("reading", [None, 0.0])
+def test_without_wear_or_end_of_life_the_model_guards(campaign, reading):
+    model = flank.train(toy_shop.edited(campaign, lambda _: {"wear_mm": reading}))
+    assert (model.network, model.target, model.has_guard) == (None, None, True)
+    assert "estimates no wear" in model.notes["warnings"][0]
+
+
+@pytest.mark.parametrize(("limit", "words"), [(None, "no wear_limit_mm"), (0.5, "above 0.3 mm")])
+def test_a_missing_or_untested_limit_is_told(campaign, limit, words):
+    model = flank.train(replace(campaign.only(["T0"]), wear_limit_mm=limit), QUICK)
+    assert words in model.notes["warnings"][-1]
+
+
+def test_bad_recordings_are_named_and_poison_nothing(campaign):
+    absurd, empty = campaign.recordings[5], campaign.recordings[20]
+
+    def read(recording):
+        samples = campaign.read(recording)
+        if recording is absurd:
+            samples[70:] = 1e30
+        return samples[:30] if recording is empty else samples
+
+    model = flank.train(campaign, QUICK, read=read)
+    assert [line.split(",")[0] for line in model.notes["left_out"]] == [absurd.file, empty.file]
+    assert error(watch(model, 20), LIMIT) < 0.08
+
+
+def test_awkward_context_and_a_dead_channel_train(campaign):
+    fields = (Context("feed"), Context("height"), Context("fixed"), Context("lot", ("a", "b")))
+
+    def context(row):
+        height = int(row.file[-6:-4]) - 10.0  # counts up from below zero
+        more = {"height": height, "fixed": 0.1, "lot": "ab"[row.tool == "T1"]}
+        return {"context": row.context | more}
+
+    shop = replace(
+        toy_shop.edited(campaign, context), setup=replace(campaign.setup, context=fields)
+    )
+    model = flank.train(shop, QUICK, read=lambda row: campaign.read(row) * np.float32([1, 0]))
+    assert model.notes["validation"]["rmse"] < 0.2 * LIMIT  # guessing the mean errs by 0.29
+
+
+def test_a_single_cut_trains(campaign):
+    model = flank.train(replace(campaign, recordings=campaign.recordings[2:3]), QUICK)
+    (event,) = watch(model, 5, cuts=1)
+    assert event.estimate == pytest.approx(campaign.recordings[2].wear_mm, abs=1e-3)
+
+
+def test_progress_counts_up_to_each_total(campaign):
+    calls = []
+    flank.train(campaign.only(["T0", "T1", "T2"]), QUICK, progress=lambda *call: calls.append(call))
+    ends = {description: (done, total) for description, done, total in calls}
+    assert list(ends.values()) == [(60, 60), (3, 3)]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"), [({"preset": "best"}, "choose one of .*default"), ({"seed": -1}, "seed")]
+)
+def test_bad_options_are_refused(campaign, options, words):
+    with pytest.raises(flank.FlankError, match=words):
+        flank.train(campaign, **options)
