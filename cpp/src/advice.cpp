@@ -42,6 +42,8 @@ void Calibration::load(Sections& file, int state_count) {
   limit = file.has("advice.limit") ? float(file.number("advice.limit", FLT_MIN, FLT_MAX)) : NAN;
   safe_below = file.has("advice.safe_below") ? float(file.number("advice.safe_below", 0, 1)) : NAN;
   if (!file.has("advice.interval")) return;
+  run_in_cuts =
+      file.has("advice.run_in_cuts") ? float(file.number("advice.run_in_cuts", 0, FLT_MAX)) : 0;
   rows = file.rows("advice.interval", 2, kMaxRows);
   interval = file.floats("advice.interval", rows, kColumns);
   for (int i = 1; i < rows && file.ok(); ++i) {
@@ -66,14 +68,19 @@ void advise(const Calibration& calibration, float limit, uint32_t warning, uint3
   wear.high = std::max(estimate, look_up(calibration, kEstimate, estimate, kHigh));
   if (std::isnan(limit)) return doubt(wear, FLANK_REASON_NO_LIMIT);
 
-  // The tool is taken to go on wearing at its mean rate so far, until the top of its interval
-  // meets the limit.
-  const float room = std::min(limit, look_up(calibration, kHigh, limit, kEstimate)) - estimate;
-  const float per_cut = estimate / float(cut);
-  if (room > 0 && room >= kMostRemaining * per_cut)
-    return set(wear, FLANK_ADVICE_CONTINUE, FLANK_REASON_NONE);
-  wear.remaining_cuts = room > 0 ? std::max(0, int(std::ceil(room / per_cut)) - 1) : 0;
-  if (wear.remaining_cuts == 0) return set(wear, FLANK_ADVICE_CHANGE, FLANK_REASON_LIMIT);
+  // Room for wear after one more cut at the mean rate so far, before the top of the interval meets
+  // the limit.
+  const float most = std::min(limit, look_up(calibration, kHigh, limit, kEstimate));
+  const float room = most - estimate - estimate / float(cut);
+  if (room <= 0) {
+    wear.remaining_cuts = 0;
+    return set(wear, FLANK_ADVICE_CHANGE, FLANK_REASON_LIMIT);
+  }
+  // Run-in does not come again, and an estimate smaller than its own error shows no rate.
+  const float per_cut =
+      std::max(estimate, wear.high - estimate) / (float(cut) + calibration.run_in_cuts);
+  if (room >= kMostRemaining * per_cut) return set(wear, FLANK_ADVICE_CONTINUE, FLANK_REASON_NONE);
+  wear.remaining_cuts = std::max(1, int(std::ceil(room / per_cut)));
   if (uint32_t(wear.remaining_cuts) <= warning)
     return set(wear, FLANK_ADVICE_CHANGE_SOON, FLANK_REASON_LIMIT);
   set(wear, FLANK_ADVICE_CONTINUE, FLANK_REASON_NONE);

@@ -12,6 +12,7 @@ struct Calibration {
   float limit;            // or NaN
   const float* interval;  // rows of estimate, low and high, from tools left out of training
   int rows;               // 0: not validated
+  float run_in_cuts;      // the steady cuts that a new edge's first quick wear is worth
   int states;
   float safe_below;  // the last state's probability under which cutting on was safe, or NaN
 };

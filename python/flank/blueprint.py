@@ -61,6 +61,7 @@ class Calibration:
     limit: float | None = None
     interval: Array | None = None  # rows of estimate, low, high; estimate and high must rise
     safe_below: float | None = None  # continue only while the last state is less likely than this
+    run_in_cuts: float | None = None  # the steady cuts that a new edge's first wear is worth
 
 
 @dataclass(frozen=True)

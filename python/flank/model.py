@@ -41,15 +41,16 @@ class Model:
 
     @cached_property
     def calibration(self) -> Calibration:
-        target, limit, interval, safe_below = (
+        target, limit, interval, safe_below, run_in_cuts = (
             self.sections.get(f"advice.{name}")
-            for name in ("target", "limit", "interval", "safe_below")
+            for name in ("target", "limit", "interval", "safe_below", "run_in_cuts")
         )
         return Calibration(
             target=None if target is None else model_file.texts(target)[0],
             limit=None if limit is None else limit.item(),
             interval=interval,
             safe_below=None if safe_below is None else safe_below.item(),
+            run_in_cuts=None if run_in_cuts is None else run_in_cuts.item(),
         )
 
     @property

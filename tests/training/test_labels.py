@@ -1,5 +1,6 @@
 """What cuts are labelled with, and what intervals are made from errors."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from flank.cuts import Cut
 from flank.network import FrontEnd
 from flank.training.examples import MAX_FOLDS, Examples
 from flank.training.targets import interpolate, measurements
-from flank.training.validation import interval_table
+from flank.training.validation import interval_table, run_in_cuts
 
 NAN = np.nan
 
@@ -90,3 +91,9 @@ def test_the_same_errors_from_fewer_tools_give_wider_intervals():
     truth = estimates + np.random.default_rng(0).normal(0, 0.02, 60)
     few, many = (interval_table(examples(np.arange(60) % n, truth), estimates) for n in (3, 30))
     assert (few[:, 2] - few[:, 1] > 1.3 * (many[:, 2] - many[:, 1])).all()
+
+
+def test_run_in_is_that_of_the_median_tool_whatever_its_rate():
+    tools, numbers = np.repeat([0, 1, 2], 10), np.tile(np.arange(1.0, 11), 3)
+    wear = (numbers + np.take([2, 5, 40], tools)) * np.take([0.01, 0.03, 0.002], tools)
+    assert run_in_cuts(replace(examples(tools, wear), numbers=numbers), wear) == pytest.approx(5)

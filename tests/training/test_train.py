@@ -7,6 +7,7 @@ import pytest
 
 import flank
 import toy_shop
+from flank.blueprint import Calibration
 from flank.cuts import gather
 from flank.signals import Context
 from flank.training.experts import Experts
@@ -48,6 +49,24 @@ def test_one_model_follows_new_tools_at_either_feed(model, life, feed):
     assert {event.end - event.start for event in events} == {round(20 / feed)}
     changed = [event.advice for event in events].index("change") + 1
     assert 0.7 * life <= changed < life
+
+
+@pytest.mark.parametrize("run_in", [None, 7.0])
+def test_interval_remaining_cuts_and_advice_follow_the_calibration(campaign, model, run_in):
+    table = np.array([[0, -0.02, 0.03], [1, 0.98, 1.03]])
+    calibration = Calibration("wear_mm", LIMIT, table, run_in_cuts=run_in)
+    parts = {"network": model.network, "calibration": calibration}
+    events = watch(flank.Model.build(replace(gather(campaign).blueprint, **parts)), 20)
+    for event in events:
+        assert event.high == pytest.approx(event.estimate + 0.03)
+        assert event.low == pytest.approx(max(0, event.estimate - 0.02), abs=1e-7)
+        high_next, cuts = event.high + event.estimate / event.cut, 0
+        while high_next < LIMIT:
+            high_next += max(event.estimate, 0.03) / (event.cut + (run_in or 0))
+            cuts += 1
+        assert event.remaining_cuts == cuts
+        assert (event.advice == "change") == (cuts == 0)
+    assert list(dict.fromkeys(e.advice for e in events)) == ["continue", "change_soon", "change"]
 
 
 def test_a_setting_far_outside_training_is_unknown(model):

@@ -30,6 +30,7 @@ from flank.training.validation import (
     bounded,
     interval_table,
     rmse,
+    run_in_cuts,
     silent,
 )
 from flank.wording import counted
@@ -111,15 +112,18 @@ def _with_wear(
     notes: dict[str, Any] = {**blueprint.notes, **learned.notes}
     notes["warnings"] = [*_warnings(campaign, examples), *learned.notes.get("warnings", [])]
     notes["counter"] = asdict(Counter.fit(examples))
-    interval = None
+    calibration = Calibration(examples.target, limit_of(campaign, examples.target))
     if learned.left_out is not None:
-        interval = interval_table(examples, learned.left_out)
+        calibration = replace(
+            calibration,
+            interval=interval_table(examples, learned.left_out),
+            run_in_cuts=run_in_cuts(examples, learned.left_out),
+        )
         notes["validation"] = {
             "tools": len(examples.measured_tools),
             "points": int(np.count_nonzero(~np.isnan(examples.measured))),
             "rmse": rmse(bounded(learned.left_out, examples.target), examples.measured),
         }
-    calibration = Calibration(examples.target, limit_of(campaign, examples.target), interval)
     return replace(blueprint, network=learned.network, calibration=calibration, notes=notes)
 
 

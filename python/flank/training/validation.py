@@ -59,6 +59,17 @@ def rmse(estimates: Array, measured: Array) -> float:
     return float(np.sqrt(np.mean((estimates - measured)[~np.isnan(measured)] ** 2)))
 
 
+def run_in_cuts(examples: Examples, left_out: Array) -> float:
+    """How many cuts before the first a straight line through a tool's estimates reaches zero."""
+    starts = []
+    for tool in examples.measured_tools:
+        own = examples.tools == tool
+        if np.count_nonzero(own) > 2:
+            per_cut, start = np.polyfit(examples.numbers[own], left_out[own], 1)
+            starts.append(start / per_cut if per_cut > 0 else 0)
+    return float(np.clip(np.median(starts or 0), 0, examples.numbers.max()))
+
+
 def most_worn_third(measured: Array) -> Mask:
     return measured >= np.quantile(measured, 2 / 3)
 
