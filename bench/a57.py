@@ -110,7 +110,7 @@ def measure() -> Iterator[Row]:
     os.environ["PATH"] += f":{toolchain('cross') / 'bin'}"
     build(WORK, "flank_bench", options=("--toolchain", str(JETSON / "aarch64.cmake")))
     for kernel in "project", "accumulate", "summarise":
-        loops = [loop for loop in inner_loops(kernel) if sum("fmla" in line for line in loop) >= 4]
+        loops = [loop for loop in inner_loops(kernel) if sum("fmla" in line for line in loop) >= 2]
         uses = [100 * modelled_use(loop) for loop in loops]
         note = f"the least of {len(uses)}" if len(uses) > 1 else ""
         yield Row(

@@ -29,7 +29,7 @@ Contender = Callable[[bool, int], tuple[float, Any]]
 
 
 class Work(IntEnum):
-    LAST_BLOCK, WHOLE_HOLE, PROCESS, GRU = range(4)
+    LAST_BLOCK, WHOLE_HOLE, PROCESS, TO_ESTIMATE, GRU = range(5)
 
 
 def build(folder: Path, *targets: str, options: tuple[str, ...] = ()) -> None:

@@ -68,8 +68,9 @@ struct Probe {
     if (cold) probe_evict();
     if (work == kGru) return nanoseconds([&] { run_gru(); });
     const size_t from = work == kLastBlock ? window_end - kLastFrames : 0;
-    const size_t to = work == kLastBlock ? window_end : frames;
-    const double taken = nanoseconds([&] { feed(from, to, work != kProcess); });
+    const size_t to = work == kLastBlock || work == kToEstimate ? window_end : frames;
+    const double taken =
+        nanoseconds([&] { feed(from, to, work == kLastBlock || work == kWholeHole); });
     flank_stream_break(monitor);
     size_t count;
     flank_poll(monitor, 0, events, 4, &count);

@@ -8,10 +8,11 @@ struct Probe;
 constexpr int kTimedCut = 20;  // of a tool that makes the same hole over and over
 
 enum Work {
-  kLastBlock,  // from pushing the window's last 10 frames to holding the estimate
-  kWholeHole,  // push and poll, in blocks of 1,000
-  kProcess,    // flank_process, in blocks of 1,000
-  kGru,        // a whole window of steps, and the output layer
+  kLastBlock,   // from pushing the window's last 10 frames to holding the estimate
+  kWholeHole,   // push and poll, in blocks of 1,000
+  kProcess,     // flank_process, in blocks of 1,000
+  kToEstimate,  // the same, but only as far as the estimate
+  kGru,         // a whole window of steps, and the output layer
 };
 
 extern "C" {

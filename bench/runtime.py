@@ -15,7 +15,7 @@ from scoreboard import Row
 
 import flank
 
-ROUNDS = 25
+ROUNDS = 6
 WARM_RUNS, COLD_RUNS, WARM_UP = 200, 4, 5
 FLOAT_PEERS = {"LiteRT": "ai_edge_litert", "tflite-runtime": "tflite_runtime"}
 INT8 = "LiteRT, int8 weights"
@@ -57,13 +57,11 @@ def race(
     return {name: [np.median(times[name, cold]) / 1000 for cold in caches] for name in answers}
 
 
-def against_peers(
-    title: str, target: float, case: cases.Case, work: Work, from_samples: bool = False
-) -> Row:
+def against_peers(title: str, target: float, case: cases.Case, work: Work) -> Row:
     inputs, features, graph = case.inputs(), None, case.graph
     if work == Work.GRU:
         features, graph = np.vstack([inputs["history"], inputs["features"]]), case.gru_graph
-    if from_samples:
+    if work == Work.TO_ESTIMATE:
         inputs |= {"window": case.window, "front_end": case.model.network.front_end.kind}
     with one_core(), ExitStack() as stack:
         contenders = {"flank": runtime(case.model, case.hole, work, features)}
@@ -122,8 +120,6 @@ def measure() -> Iterator[Row]:
         print(f"Reading its {weights:,} first-layer weights once takes {floor:.1f} microseconds")
     yield against_peers("GRU 42-21, window 2", 3, cases.drilling("caggiano2023", "T2"), Work.GRU)
     default, frame = cases.drilling("default", "T2"), cases.one_frame()
-    yield against_peers(
-        "Default model, samples to estimate", 5, default, Work.WHOLE_HOLE, from_samples=True
-    )
-    yield against_peers("nguyen2020, frame to state", 3, frame, Work.WHOLE_HOLE, from_samples=True)
+    yield against_peers("Default model, samples to estimate", 5, default, Work.TO_ESTIMATE)
+    yield against_peers("nguyen2020, frame to state", 3, frame, Work.TO_ESTIMATE)
     yield from map(python_overhead, ["default", "caggiano2023"])

@@ -45,6 +45,16 @@ py::object text(const char* bytes) {
       PyUnicode_DecodeUTF8(bytes, std::strlen(bytes), "replace"));
 }
 
+// Makes a named tuple as tuple.__new__ does, without the Python code of its constructor.
+template <typename... Fields>
+py::object record(const py::object& type, Fields... fields) {
+  const py::tuple arguments = py::make_tuple(py::make_tuple(fields...));
+  PyObject* made =
+      PyTuple_Type.tp_new(reinterpret_cast<PyTypeObject*>(type.ptr()), arguments.ptr(), nullptr);
+  if (!made) throw py::error_already_set();
+  return py::reinterpret_steal<py::object>(made);
+}
+
 py::object number(float value) {
   return std::isnan(value) ? py::object(py::none()) : py::float_(value);
 }
@@ -188,9 +198,10 @@ class Monitor {
 
  private:
   Block as_block(const py::object& samples) const {
-    const bool ready = py::isinstance<Block>(samples);
+    const bool is_array = py::isinstance<py::array>(samples);
     const py::array array =
-        ready ? py::reinterpret_borrow<py::array>(samples) : py::array::ensure(samples);
+        is_array ? py::reinterpret_borrow<py::array>(samples) : py::array::ensure(samples);
+    const bool ready = is_array && array.dtype().is(float32_) && array.flags() & py::array::c_style;
     if (!ready &&
         (!array || std::string_view("fiub").find(array.dtype().kind()) == std::string_view::npos)) {
       fail("a block must be an array of real numbers");
@@ -235,16 +246,17 @@ class Monitor {
       probabilities = py::tuple(py::cast(
           std::vector<float>(wear.probabilities, wear.probabilities + model_.info.states)));
     }
-    return type(text(tool), cut, number(wear.estimate), number(wear.low), number(wear.high),
-                count(wear.remaining_cuts, 0), text(flank_advice_name(wear.advice)),
-                text(flank_reason_name(wear.reason)),
-                text(flank_state_name(model_.handle.get(), wear.state)), probabilities, rest...);
+    return record(type, text(tool), cut, number(wear.estimate), number(wear.low), number(wear.high),
+                  count(wear.remaining_cuts, 0), text(flank_advice_name(wear.advice)),
+                  text(flank_reason_name(wear.reason)),
+                  text(flank_state_name(model_.handle.get(), wear.state)), probabilities, rest...);
   }
 
   py::object convert(const flank_event& event) const {
     switch (event.type) {
       case FLANK_EVENT_CUT:
-        return with_wear(cut_, event.tool, count(event.cut, 1), event.wear, event.start, event.end);
+        return with_wear(cut_, event.tool, count(event.cut, 1), event.wear, event.start, event.end,
+                         py::none(), cut_name_);
       case FLANK_EVENT_ALARM:
         return alarm_(text(event.tool), flank_alarm_name(event.alarm), event.start,
                       text(flank_channel_name(model_.handle.get(), event.channel)));
@@ -265,6 +277,8 @@ class Monitor {
                                                                         flank_monitor_free};
   std::mutex producer_, consumer_;
   py::object cut_, alarm_, gap_, trace_event_;
+  py::dtype float32_ = py::dtype::of<float>();
+  py::str cut_name_{"cut"};
   py::list waiting_;
 };
 
@@ -293,6 +307,29 @@ class py::detail::type_caster<Model> : public MadeOnly<Model> {};
 template <>
 class py::detail::type_caster<Monitor> : public MadeOnly<Monitor> {};
 
+// pybind11's dispatch would add a fifth to a block of 1,000 samples, so this one method bypasses
+// it.
+static PyObject* feed(PyObject* self, PyObject* block) {
+  try {
+    static const auto* type = py::detail::get_type_info(typeid(Monitor));
+    const auto held = reinterpret_cast<py::detail::instance*>(self)->get_value_and_holder(type);
+    if (!held.holder_constructed()) fail("this monitor was never initialised");
+    return held.value_ptr<Monitor>()
+        ->feed(py::reinterpret_borrow<py::object>(block))
+        .release()
+        .ptr();
+  } catch (py::error_already_set& error) {
+    error.restore();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  }
+  return nullptr;
+}
+
+static PyMethodDef feed_method = {
+    "feed", feed, METH_O,
+    "feed($self, block, /)\n--\n\nWork through samples x channels, and return the events."};
+
 PYBIND11_MODULE(_runtime, module) {
   module.attr("VERSION") = flank_version();
   module.attr("MAX_MODEL_BYTES") = FLANK_MAX_MODEL_BYTES;
@@ -315,9 +352,10 @@ PYBIND11_MODULE(_runtime, module) {
         });
       });
 
-  py::class_<Monitor>(module, "Monitor")
-      .def(py::init<const Model&, size_t, size_t, size_t, bool>())
-      .def("feed", &Monitor::feed, "block"_a)
+  py::class_<Monitor> monitor(module, "Monitor");
+  monitor.attr("feed") = py::reinterpret_steal<py::object>(
+      PyDescr_NewMethod(reinterpret_cast<PyTypeObject*>(monitor.ptr()), &feed_method));
+  monitor.def(py::init<const Model&, size_t, size_t, size_t, bool>())
       .def("push", &Monitor::push, "block"_a)
       .def("poll", &Monitor::poll)
       .def(

@@ -24,7 +24,7 @@ void pack_raw(Sections& file, const Setup& setup, Encoders& all) {
   const size_t size = setup.quads() * all.raw_passes * frames * kRawWords;
   file.require(size * sizeof(float) <= FLANK_MAX_MODEL_BYTES, "encoder.0.0.weights",
                "is too large");
-  float* words = file.allocate<float>(size);
+  float* words = file.allocate<float>(size + (kPrefetchFrames + 1) * kRawWords);
   for (int e = 0; e < all.count && file.ok(); ++e) {
     const int units = all.encoders[e].layers[0].outputs, channel = all.channels[e];
     bool shared = true;

@@ -4,6 +4,19 @@
 
 namespace flank {
 
+namespace {
+
+// Four values at a time, and so up to three past the end: every buffer here has room for those.
+template <typename Formula>
+void set_each(float* values, int count, Formula formula) {
+  for (int i = 0; i < count; i += kQuad) {
+    const Quad result = formula([i](const float* operand) { return quad_at(operand + i); });
+    std::memcpy(values + i, &result, sizeof result);
+  }
+}
+
+}  // namespace
+
 void GruCells::load(Sections& file, int inputs) {
   do {
     const Tag tag("gru.%d", count);
@@ -24,10 +37,10 @@ void Gru::place(Arena& arena, const GruCells& cells, const Kernels& kernels) {
   int widest = 0;
   for (int i = 0; i < cells.count; ++i) {
     hidden_[i] = arena.take<float>(cells.cells[i].units);
-    recurrent_[i] = arena.take<float>(cells.cells[i].recurrent.width);
+    recurrent_[i] = arena.take<float>(cells.cells[i].recurrent.width + kPad);
     widest = std::max(widest, cells.cells[i].input.width);
   }
-  gates_ = arena.take<float>(2 * widest);
+  gates_ = arena.take<float>(2 * (widest + kPad));
   candidate_ = arena.take<float>(widest);
   zeros_ = arena.take<float>(widest);
 }
@@ -50,20 +63,18 @@ const float* Gru::step(const float* x) {
   for (int i = 0; i < model_->count; ++i) {
     const GruCells::Cell& cell = model_->cells[i];
     const int n = cell.units;
-    float* __restrict from_input = gates_;
-    float* __restrict gates = gates_ + cell.input.width;
-    float* __restrict candidate = candidate_;
-    float* __restrict hidden = hidden_[i];
-    const float* __restrict from_hidden = recurrent_[i];
+    float *from_input = gates_, *gates = gates_ + cell.input.width + kPad;
+    const float *from_hidden = recurrent_[i], *update = gates, *reset = gates + n;
 
     kernels_->accumulate(cell.input, 0, cell.input.inputs, x, cell.bias, from_input);
-    for (int j = 0; j < 2 * n; ++j) gates[j] = from_input[j] + from_hidden[j];
+    set_each(gates, 2 * n, [&](auto at) { return at(from_input) + at(from_hidden); });
     kernels_->activate(Activation::sigmoid, gates, 2 * n);
-    const float *update = gates, *reset = gates + n;
-    for (int j = 0; j < n; ++j)
-      candidate[j] = from_input[2 * n + j] + reset[j] * from_hidden[2 * n + j];
-    kernels_->activate(Activation::tanh, candidate, n);
-    for (int j = 0; j < n; ++j) hidden[j] = candidate[j] + update[j] * (hidden[j] - candidate[j]);
+    set_each(candidate_, n,
+             [&](auto at) { return at(from_input + 2 * n) + at(reset) * at(from_hidden + 2 * n); });
+    kernels_->activate(Activation::tanh, candidate_, n);
+    set_each(hidden_[i], n, [&, candidate = candidate_, hidden = hidden_[i]](auto at) {
+      return at(candidate) + at(update) * (at(hidden) - at(candidate));
+    });
     x = hidden_[i];
   }
   return x;

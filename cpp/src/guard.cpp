@@ -39,7 +39,8 @@ void Guard::set_sensitivity(float sensitivity) {
 }
 
 void Guard::begin(uint32_t length, uint32_t settings, const Profiles* profiles, const Quad* past) {
-  bins_ = {length, kWindowBins};
+  // Without a guard, pieces need only be several, for the sensor checks to compare.
+  bins_ = {length, is_used() ? kWindowBins : 8u};
   settings_ = settings;
   limits_bin_ = filling_bin_ = -1;
   reference_count_ = 0;
@@ -96,7 +97,7 @@ void Guard::set_limits() {
   }
 }
 
-// No mean lies outside its samples, so most runs are cleared by their extremes alone.
+// No mean lies outside its samples, so most runs are cleared by their summary alone.
 bool Guard::surely_within(const Piece& piece, int q, int first) const {
   Quad low = piece.summary[q].low, high = piece.summary[q].high;
   for (int back = 1; back <= kLookBack; ++back) {
@@ -104,9 +105,10 @@ bool Guard::surely_within(const Piece& piece, int q, int first) const {
     high = higher(high, *piece.quad(q, first - back));
   }
   const Limits& limits = limits_[q];
-  const Quad rounding = 1e-6f * (magnitude(low) + magnitude(high));
+  const Quad rounding = 4e-6f * (magnitude(low) + magnitude(high));
   return !any((low - rounding <= limits.low) | (high + rounding >= limits.high) |
-              (high - low + rounding >= lower(limits.rise, limits.fall)));
+              (piece.summary[q].step_high + rounding >= limits.rise) |
+              (rounding - piece.summary[q].step_low >= limits.fall));
 }
 
 flank_alarm Guard::kind_of_loss(int q, int lane) const {
@@ -137,7 +139,7 @@ int Guard::find_alarms(int q, const Swings& swings, int frame, int& raised, Alar
 }
 
 int Guard::check(const Piece& piece, int first, int count, int raised, Alarm* alarms) {
-  if (count <= 0 || !(model_->present || trace_)) return 0;
+  if (count <= 0 || !is_used()) return 0;
   if (model_->present && bin() != limits_bin_) set_limits();
   Swings swings;
   int found = 0;
@@ -171,6 +173,7 @@ void Guard::record(int q, const Swings& swings) {
 }
 
 void Guard::take(const Piece& piece) {
+  if (!is_used()) return;
   const bool is_first = bin() != filling_bin_;
   filling_bin_ = bin();
   filled_ = (is_first ? 0 : filled_) + float(piece.frames);
@@ -182,7 +185,7 @@ void Guard::take(const Piece& piece) {
 }
 
 void Guard::finish(bool at_rest) {
-  for (int q = 0; q < quads_; ++q) {
+  for (int q = 0; q < quads_ && is_used(); ++q) {
     const Quad idle = quad_at(setup_->idle + q * kQuad);
     Quad load{};
     for (int bin = 0; bin < kWindowBins; ++bin)

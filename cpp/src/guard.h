@@ -70,6 +70,7 @@ class Guard {
     Quad band_low, band_high, low, high, rise, fall;
   };
 
+  bool is_used() const { return model_->present || trace_; }
   int bin() const { return std::min(bins_.bin, kGuardBins - 1); }
   void set_limits();
   bool surely_within(const Piece& piece, int q, int first) const;

@@ -29,9 +29,11 @@ struct Bins {
 // are bit-identical however the stream is split into blocks.
 class Piece {
  public:
-  void place(Arena& arena, const Setup& setup, const Kernels& kernels, bool needs_squares) {
+  void place(Arena& arena, const Setup& setup, const Kernels& kernels, bool needs_squares,
+             bool needs_steps) {
     kernels_ = &kernels;
-    summarise_ = needs_squares ? kernels.summarise_with_squares : kernels.summarise;
+    summarise_ = kernels.summarise[needs_squares][needs_steps];
+    sum_again_ = kernels.summarise[needs_squares][false];
     channels_ = setup.channels.count;
     quads = setup.quads();
     storage_ = arena.take<Quad>(quads * kStride);
@@ -56,16 +58,11 @@ class Piece {
     summary_is_whole_ = frames == 0 ? count : 0;
   }
 
-  void summarise(int first, int count) {
-    constexpr float kNoDrift[kQuad] = {};
-    for (int q = 0; q < quads; ++q)
-      summarise_(values(q * kQuad, first), count, kNoDrift, quad(q, first), summary[q]);
-    summary_is_whole_ = 0;
-  }
+  void summarise(int first, int count) { summarise_with(summarise_, first, count); }
 
   // Makes the summary that of all the frames held.
   void complete() {
-    if (summary_is_whole_ != frames) summarise(0, frames);
+    if (summary_is_whole_ != frames) summarise_with(sum_again_, 0, frames);
     per_frame = 1 / float(frames);
   }
 
@@ -73,16 +70,14 @@ class Piece {
   float low(int channel) const { return summary[channel / kQuad].low[channel % kQuad]; }
   float high(int channel) const { return summary[channel / kQuad].high[channel % kQuad]; }
 
-  // Makes it look as if the first frame staged had always been there.
+  // Makes it look as if the cut's first frame had always been there.
   void extend_back() {
-    for (int q = 0; q < quads; ++q) std::fill_n(quad(q, -kLead), kLead, *quad(q));
+    for (int q = 0; q < quads; ++q) std::fill_n(quad(q, -kLookBack), kLookBack, *quad(q));
   }
 
   void next() {
     for (int q = 0; q < quads; ++q) {
-      Quad last[kLead];
-      std::memcpy(last, quad(q, frames - kLead), sizeof last);
-      std::memcpy(quad(q, -kLead), last, sizeof last);
+      for (int back = kLookBack; back > 0; --back) *quad(q, -back) = *quad(q, frames - back);
     }
     frames = 0;
   }
@@ -93,11 +88,17 @@ class Piece {
   Summary summary[kMaxQuads];
 
  private:
-  static constexpr int kLead = kLookBack + 1;
   static constexpr int kStride = kLead + kPieceFrames;
 
+  void summarise_with(Summarise* kernel, int first, int count) {
+    constexpr float kNoDrift[kQuad] = {};
+    for (int q = 0; q < quads; ++q)
+      kernel(values(q * kQuad, first), count, kNoDrift, quad(q, first), summary[q]);
+    summary_is_whole_ = 0;
+  }
+
   const Kernels* kernels_;
-  Summarise* summarise_;
+  Summarise *summarise_, *sum_again_;
   Quad* storage_;
   int channels_;
   int summary_is_whole_ = 0;  // if this many frames are held

@@ -16,7 +16,8 @@ void Stream::place_model(Arena& arena, const flank_model& model) {
   const Kernels& kernels = *model.kernels;
   segmenter_.attach(model.setup);
   sensors_.attach(model.setup, model.expected);
-  piece_.place(arena, model.setup, kernels, model.encoders.kind == Encoders::envelope);
+  piece_.place(arena, model.setup, kernels, model.encoders.kind == Encoders::envelope,
+               model.guard.present);
   guard_.place(arena, model.setup, model.guard, kernels, trace_);
   front_end_.place(arena, model.setup, model.encoders, kernels, trace_);
   network_.place(arena, model.setup, model.head, kernels);
@@ -154,8 +155,9 @@ int Stream::follow_cut(const float* samples, int frames) {
     if (in_window()) cut_.piece_end = std::min(cut_.piece_end, front_end_.start_piece(position));
   }
   frames = int(std::min<uint64_t>(frames, cut_.piece_end - position));
-  // Bad frames are mended one by one, so staging far ahead of them would be wasted.
-  if (cut_.spoiled) frames = std::min(frames, 16);
+  // Staging far past a bad frame or a confirmation would be wasted, as the run ends at either.
+  if (cut_.spoiled || !segmenter_.is_confirmed) frames = std::min(frames, 24);
+  if (position == 0) frames = 1;
   piece_.stage(samples, frames, idle_.drift);
   if (sensors_.look_sound(piece_, idle_.drift)) {
     blind_ = 0;

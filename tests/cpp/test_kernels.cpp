@@ -112,14 +112,23 @@ TEST(gather_pads_frames_to_four) {
 TEST(summarise_matches_float64_and_shows_nan) {
   for_each_frame_count([](const Kernels& kernels, int frames) {
     for (bool with_squares : {false, true}) {
-      Summarise* summarise = with_squares ? kernels.summarise_with_squares : kernels.summarise;
+      Summarise* summarise = kernels.summarise[with_squares][true];
       auto samples = random_values(frames * kQuad, generator),
            drift = random_values(kQuad, generator);
       for (float& value : samples) value += with_squares ? 1000 : 0;
-      std::vector<Quad> staged(frames);
+      std::vector<Quad> all(kLead + frames, Quad{} + NAN);
+      Quad* staged = &all[kLead];
+      for (int back = 1; back <= kLookBack; ++back)
+        staged[-back] = Quad{} + random_values(1, generator)[0] + samples[0];
       Summary summary;
-      summarise(samples.data(), frames, drift.data(), staged.data(), summary);
+      summarise(samples.data(), frames, drift.data(), staged, summary);
+      Swings swings;
+      kernels.swings(staged, frames, swings);
       for (int lane = 0; lane < kQuad; ++lane) {
+        CHECK(near(summary.step_low[lane], std::min(0.f, swings.step_low[lane]),
+                   with_squares ? 5e-4 : 1e-6));
+        CHECK(near(summary.step_high[lane], std::max(0.f, swings.step_high[lane]),
+                   with_squares ? 5e-4 : 1e-6));
         const double first = with_squares ? staged[0][lane] : 0;
         double sum = 0, squares = 0, low = INFINITY, high = -INFINITY;
         for (int frame = 0; frame < frames; ++frame) {
@@ -135,8 +144,12 @@ TEST(summarise_matches_float64_and_shows_nan) {
         CHECK(near(summary.sum[lane], sum, 1e-6 * frames));
         CHECK(!with_squares || near(summary.squares[lane], squares, 2e-6 * frames));
       }
+      Summary stepless;
+      kernels.summarise[with_squares][false](samples.data(), frames, drift.data(), staged,
+                                             stepless);
+      CHECK(std::memcmp(&stepless, &summary, offsetof(Summary, step_low)) == 0);
       samples[generator() % frames * kQuad + 2] = NAN;
-      summarise(samples.data(), frames, drift.data(), staged.data(), summary);
+      summarise(samples.data(), frames, drift.data(), staged, summary);
       CHECK(std::isnan(summary.sum[2]) && !std::isnan(summary.sum[1]));
     }
   });

@@ -20,20 +20,21 @@ template <int kBits>
 inline Vec shift_bits_up(Vec v) {
   return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(v), kBits));
 }
+template <int kFrames>
+inline Vec frames_back(Vec older, Vec newer) {
+  return kFrames == 2 ? older : _mm256_permute2f128_ps(older, newer, 0x21);
+}
 inline Vec repeat_frame(const float* frame) {
   const __m128 quad = _mm_loadu_ps(frame);
   return _mm256_insertf128_ps(_mm256_castps128_ps256(quad), quad, 1);
 }
 inline Vec samples_for(const float* frame, int v) { return splat(frame[v]); }
 
-#include "kernels/dense.h"
-#include "kernels/fourier.h"
-#include "kernels/frames.h"
 #include "kernels/project.h"
+#include "kernels/shared.h"
 
 }  // namespace
 
-const Kernels kAvx2 = {"avx2",           accumulate,      activate, project,   gather,
-                       summarise<false>, summarise<true>, swings,   magnitudes};
+const Kernels kAvx2 = kernels_named("avx2");
 
 }  // namespace flank

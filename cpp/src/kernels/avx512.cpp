@@ -25,20 +25,23 @@ template <int kBits>
 inline Vec shift_bits_up(Vec v) {
   return _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_castps_si512(v), kBits));
 }
+template <int kFrames>
+inline Vec frames_back(Vec older, Vec newer) {
+  const __m512i lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+  return _mm512_permutex2var_ps(
+      older, _mm512_add_epi32(lanes, _mm512_set1_epi32(kLanes - kFrames * kQuad)), newer);
+}
 inline Vec repeat_frame(const float* frame) { return _mm512_broadcast_f32x4(_mm_loadu_ps(frame)); }
 // A vector holds the words of two channels.
 inline Vec samples_for(const float* frame, int v) {
   return _mm512_mask_blend_ps(0xFF00, splat(frame[2 * v]), splat(frame[2 * v + 1]));
 }
 
-#include "kernels/dense.h"
-#include "kernels/fourier.h"
-#include "kernels/frames.h"
 #include "kernels/project.h"
+#include "kernels/shared.h"
 
 }  // namespace
 
-const Kernels kAvx512 = {"avx512",         accumulate,      activate, project,   gather,
-                         summarise<false>, summarise<true>, swings,   magnitudes};
+const Kernels kAvx512 = kernels_named("avx512");
 
 }  // namespace flank

@@ -1,5 +1,4 @@
-// Matrix kernels and activations over the including file's `Vec`. Like frames.h and fourier.h, this
-// is included inside that file's unnamed namespace, so each instruction set keeps its own copy.
+// Matrix products and activations.
 
 template <int kVectors>
 inline void add_row(const float* row, Vec x, Vec* sums) {

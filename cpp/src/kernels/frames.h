@@ -4,12 +4,6 @@ constexpr int kFramesPerVec = kLanes / kQuad;
 
 inline const float* floats(const Quad* frames) { return reinterpret_cast<const float*>(frames); }
 
-inline Quad quad_at(const float* values) {
-  Quad quad;
-  __builtin_memcpy(&quad, values, sizeof quad);
-  return quad;
-}
-
 // Combines the frames of a vector into one.
 template <typename Combine>
 inline Quad fold(Vec vec, Combine combine) {
@@ -40,78 +34,79 @@ void gather(const float* x, int stride, int channels, int frames, Quad* staged) 
   if (channels == 4) each([&] { return quad_at(x); });
 }
 
-template <bool kSquares>
-struct Running {
-  Vec sum, squares, low, high;
+static_assert(kSmoothing == 4, "the moving sums below have four terms");
 
-  void add(Vec x, Vec first) {
-    const Vec term = kSquares ? x - first : x;
-    sum += term;
-    if (kSquares) squares = fma(term, term, squares);
-    low = min(low, x);
-    high = max(high, x);
-  }
-};
-
-template <bool kSquares>
-void summarise(const float* x, int frames, const float* drift, Quad* staged, Summary& summary) {
-  const Vec drifts = repeat_frame(drift), first = repeat_frame(x) - drifts;
-  Running<kSquares> even{splat(0), splat(0), first, first}, odd = even, rest = even;
-  for (int left = frames / (4 * kFramesPerVec); left > 0; --left) {
-    const Vec a = load(x) - drifts, b = load(x + kLanes) - drifts;
-    const Vec c = load(x + 2 * kLanes) - drifts, d = load(x + 3 * kLanes) - drifts;
-    float* to = reinterpret_cast<float*>(staged);
-    store(to, a);
-    store(to + kLanes, b);
-    store(to + 2 * kLanes, c);
-    store(to + 3 * kLanes, d);
-    staged += 4 * kFramesPerVec;
-    even.add(a, first);
-    odd.add(b, first);
-    even.add(c, first);
-    odd.add(d, first);
-    x += 4 * kLanes;
-  }
-  for (int left = frames % (4 * kFramesPerVec); left > 0; --left, x += kQuad) {
-    rest.add(repeat_frame(x) - drifts, first);
-    *staged++ = quad_at(x) - quad_at(drift);
-  }
-  const Vec share = splat(1.f / kFramesPerVec);  // `rest` saw each of its frames in every place
-  summary.first = kSquares ? fold_min(first) : Quad{};
-  summary.sum = fold_sum(fma(rest.sum, share, even.sum + odd.sum));
-  if (kSquares) summary.squares = fold_sum(fma(rest.squares, share, even.squares + odd.squares));
-  summary.low = fold_min(min(rest.low, min(even.low, odd.low)));
-  summary.high = fold_max(max(rest.high, max(even.high, odd.high)));
+inline Vec moving_sum(const Quad* frame) {
+  const auto at = [&](int back) { return repeat_frame(floats(frame - back)); };
+  return (at(0) + at(1)) + (at(2) + at(3));
 }
 
-void swings(const Quad* staged, int frames, Swings& swings) {
-  static_assert(kSmoothing == 4, "the sums below have four terms");
+// One pass over the samples serves the front end, the sensor checks and the guard. The step of a
+// moving sum is the moving sum of x[t] - x[t - 4], which is built up from pairs in registers.
+template <bool kSquares, bool kSteps>
+void summarise(const float* x, int frames, const float* drift, Quad* staged, Summary& summary) {
   constexpr int kVectors = kSmoothing / kFramesPerVec;
-  const auto sum_at = [](const Quad* x, auto read) {
-    return (read(floats(x)) + read(floats(x - 1))) + (read(floats(x - 2)) + read(floats(x - 3)));
-  };
-  const auto several = [](const float* x) { return load(x); };
-  const auto one = [](const float* x) { return repeat_frame(x); };
-  const Vec infinity = splat(__builtin_inff());
-  Vec low = infinity, high = -infinity, step_low = infinity, step_high = -infinity;
-  const auto add = [&](Vec now, Vec before) {
+  const Vec drifts = repeat_frame(drift), first = repeat_frame(x) - drifts, zero = splat(0);
+  Vec before[kVectors], changes[kVectors], pairs[kVectors];
+  for (int v = 0; v < kVectors; ++v) {
+    const float* at = floats(staged - kSmoothing) + v * kLanes;
+    before[v] = load(at);
+    changes[v] = before[v] - load(at - kSmoothing * kQuad);
+    pairs[v] = changes[v] + (load(at - kQuad) - load(at - (kSmoothing + 1) * kQuad));
+  }
+  Vec sums[2] = {zero, zero}, squares[2] = {zero, zero};
+  Vec low = first, high = first, step_low = zero, step_high = zero;
+  const auto note_extremes = [&](Vec now, Vec step) {
     low = min(low, now);
     high = max(high, now);
-    step_low = min(step_low, now - before);
-    step_high = max(step_high, now - before);
+    if (kSteps) step_low = min(step_low, step);
+    if (kSteps) step_high = max(step_high, step);
   };
-  Vec before[kVectors];
-  for (int v = 0; v < kVectors; ++v)
-    before[v] = sum_at(staged - kSmoothing + v * kFramesPerVec, several);
   for (; frames >= kSmoothing; frames -= kSmoothing) {
-    for (int v = 0; v < kVectors; ++v, staged += kFramesPerVec) {
-      const Vec now = sum_at(staged, several);
-      add(now, before[v]);
+    for (int v = 0; v < kVectors; ++v, x += kLanes, staged += kFramesPerVec) {
+      const int last = (v + kVectors - 1) % kVectors,
+                second_last = (v + 2 * kVectors - 2) % kVectors;
+      const Vec now = load(x) - drifts, change = now - before[v];
+      store(reinterpret_cast<float*>(staged), now);
+      const Vec pair = change + frames_back<1>(changes[last], change);
+      note_extremes(now, pair + (kFramesPerVec == 1 ? pairs[second_last]
+                                                    : frames_back<2>(pairs[last], pair)));
+      const Vec term = kSquares ? now - first : now;
+      sums[v % 2] += term;
+      if (kSquares) squares[v % 2] = fma(term, term, squares[v % 2]);
       before[v] = now;
+      changes[v] = change;
+      pairs[v] = pair;
     }
   }
-  for (; frames > 0; --frames, ++staged) add(sum_at(staged, one), sum_at(staged - kSmoothing, one));
-  const Vec mean = splat(1.f / kSmoothing);
+  summary.first = kSquares ? fold_min(first) : Quad{};
+  summary.sum = fold_sum(sums[0] + sums[1]);
+  summary.squares = fold_sum(squares[0] + squares[1]);
+  for (; frames > 0; --frames, x += kQuad, ++staged) {
+    *staged = quad_at(x) - quad_at(drift);
+    const Quad term = *staged - summary.first;
+    summary.sum += term;
+    summary.squares += term * term;
+    note_extremes(repeat_frame(floats(staged)),
+                  moving_sum(staged) - moving_sum(staged - kSmoothing));
+  }
+  summary.low = fold_min(low);
+  summary.high = fold_max(high);
+  summary.step_low = fold_min(step_low) / kSmoothing;
+  summary.step_high = fold_max(step_high) / kSmoothing;
+}
+
+// A frame at a time, so that where a run starts changes no rounding. It is seldom needed.
+void swings(const Quad* staged, int frames, Swings& swings) {
+  const Vec infinity = splat(__builtin_inff()), mean = splat(1.f / kSmoothing);
+  Vec low = infinity, high = -infinity, step_low = infinity, step_high = -infinity;
+  for (; frames > 0; --frames, ++staged) {
+    const Vec now = moving_sum(staged), step = now - moving_sum(staged - kSmoothing);
+    low = min(low, now);
+    high = max(high, now);
+    step_low = min(step_low, step);
+    step_high = max(step_high, step);
+  }
   swings = {fold_min(low * mean), fold_max(high * mean), fold_min(step_low * mean),
             fold_max(step_high * mean)};
 }

@@ -12,8 +12,10 @@ constexpr int kTile = 64;      // outputs summed in registers during one pass ov
 constexpr int kQuad = 4;       // channels staged side by side, so that a frame is one vector
 constexpr int kRawUnits = 16;  // units of each channel in one pass of `project`
 constexpr int kRawWords = kQuad * kRawUnits / 2;  // packed words for each frame of that pass
-constexpr int kSmoothing = 4;                     // frames in the guard's moving mean
+constexpr int kPrefetchFrames = 12;  // the words of this many more frames may be prefetched
+constexpr int kSmoothing = 4;        // frames in the guard's moving mean
 constexpr int kLookBack = 2 * kSmoothing - 1;
+constexpr int kLead = 12;
 constexpr int kFrameSamples = 1024;
 constexpr int kFrameMagnitudes = kFrameSamples / 2;
 
@@ -29,9 +31,10 @@ struct Matrix {
 typedef float Quad __attribute__((vector_size(16)));
 
 // Four channels over a run of frames. The sums are of x - first, so that a variance from them
-// does not cancel; without squares, first is 0.
+// does not cancel; without squares, first is 0. The steps are as in Swings but for rounding, and
+// include 0.
 struct Summary {
-  Quad first, sum, squares, low, high;
+  Quad first, sum, squares, low, high, step_low, step_high;
 };
 
 // Extremes of the moving mean, and of its step from the kSmoothing frames before.
@@ -39,13 +42,14 @@ struct Swings {
   Quad low, high, step_low, step_high;
 };
 
-// Copies frames of four, less `drift`, and summarises them. `staged` may be where they are.
+// Copies frames of four, less `drift`, and summarises them. `staged` may be where they are,
+// and has kLead frames before it, of which the last kLookBack count.
 using Summarise = void(const float* samples, int frames, const float* drift, Quad* staged,
                        Summary& summary);
 
 // exp(-2 pi i k / n) for each stage of the transform.
 struct Twiddles {
-  float column_re[16], column_im[16];                              // n = 32
+  float column_re[32], column_im[32];                              // n = 32
   float middle_re[kFrameMagnitudes], middle_im[kFrameMagnitudes];  // n = 512, k = row * column
   float last_re[kFrameMagnitudes], last_im[kFrameMagnitudes];      // n = 1024
 };
@@ -67,7 +71,7 @@ struct Kernels {
   // Copies `channels` (at most kQuad) of interleaved frames; the other lanes become 0.
   void (*gather)(const float* samples, int stride, int channels, int frames, Quad* staged);
 
-  Summarise *summarise, *summarise_with_squares;
+  Summarise* summarise[2][2];  // [with squares][with steps]
 
   // Reads kLookBack frames before `staged`.
   void (*swings)(const Quad* staged, int frames, Swings& swings);

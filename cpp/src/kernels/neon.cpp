@@ -20,6 +20,10 @@ template <int kBits>
 inline Vec shift_bits_up(Vec v) {
   return vreinterpretq_f32_u32(vshlq_n_u32(vreinterpretq_u32_f32(v), kBits));
 }
+template <int kFrames>
+inline Vec frames_back(Vec older, Vec) {
+  return older;
+}
 inline Vec repeat_frame(const float* frame) { return load(frame); }
 
 // In assembly, because gcc spills the sixteen sums at every frame, and gcc 7 cannot load four
@@ -80,13 +84,10 @@ void project(const float* words, const float* staged, int frames, float* sums) {
         "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29", "v30", "v31");
 }
 
-#include "kernels/dense.h"
-#include "kernels/fourier.h"
-#include "kernels/frames.h"
+#include "kernels/shared.h"
 
 }  // namespace
 
-const Kernels kNeon = {"neon",           accumulate,      activate, project,   gather,
-                       summarise<false>, summarise<true>, swings,   magnitudes};
+const Kernels kNeon = kernels_named("neon");
 
 }  // namespace flank

@@ -22,18 +22,20 @@ template <int kBits>
 inline Vec shift_bits_up(Vec v) {
   return Vec(Bits(v) << kBits);
 }
+// The vector kFrames frames before `newer`, which `older` precedes.
+template <int kFrames>
+inline Vec frames_back(Vec older, Vec) {
+  return older;
+}
 inline Vec repeat_frame(const float* frame) { return load(frame); }
 // The samples that the v-th vector of a frame's words multiplies.
 inline Vec samples_for(const float* frame, int v) { return splat(frame[v / 2]); }
 
-#include "kernels/dense.h"
-#include "kernels/fourier.h"
-#include "kernels/frames.h"
 #include "kernels/project.h"
+#include "kernels/shared.h"
 
 }  // namespace
 
-const Kernels kPortable = {"portable",       accumulate,      activate, project,   gather,
-                           summarise<false>, summarise<true>, swings,   magnitudes};
+const Kernels kPortable = kernels_named("portable");
 
 }  // namespace flank

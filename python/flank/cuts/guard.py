@@ -63,13 +63,16 @@ def measuring(guard: Guard) -> Guard:
     return replace(guard, rise=guard.rise + np.inf, fall=guard.fall + np.inf)
 
 
-def fit_margins(blueprint: Blueprint, guard: Guard, traces: Sequence[TraceEvent]) -> Guard:
+def fit_margins(blueprint: Blueprint, guard: Guard, traces: Sequence[TraceEvent]) -> Guard | None:
+    """None if no channel is steady enough to watch."""
     needed = MARGIN_FACTOR * np.quantile(_stacked(traces, "excursions"), 0.9, axis=0)
     least = np.array(LEAST_MARGINS)[:, None]
     margins = np.maximum(needed, np.where(guard.direction > 0, least, least[[1, 0, 3, 2]]))
     # A signal that swings about its idle level, as vibration does, has no load to lose or double.
     swinging = np.median(np.minimum(guard.rise, guard.fall)[:WINDOW_BINS], axis=0) > guard.scale
     unsteady = (swinging | (needed[:2].max(0) > WIDEST_MARGIN)) & ~_is_trigger(blueprint)
+    if unsteady.all():
+        return None
     muted = np.where(unsteady, np.inf, 0)
     return replace(guard, margins=margins + muted, rise=guard.rise + muted, fall=guard.fall + muted)
 
