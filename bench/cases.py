@@ -22,7 +22,7 @@ sys.path.append(str(ROOT / "tests"))
 import reference
 
 TIMED_CUT = 20  # as the probe declares
-_scratch = TemporaryDirectory()
+SCRATCH = TemporaryDirectory()
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Case:
 
 @cache
 def campaign(test: str) -> Campaign:
-    return simulate(f"{_scratch.name}/{test}", test, tools=3)
+    return simulate(f"{SCRATCH.name}/{test}", test, tools=3)
 
 
 @cache

@@ -15,7 +15,7 @@ from scoreboard import Row
 
 import flank
 
-ROUNDS = 6
+ROUNDS = 25
 WARM_RUNS, COLD_RUNS, WARM_UP = 200, 4, 5
 FLOAT_PEERS = {"LiteRT": "ai_edge_litert", "tflite-runtime": "tflite_runtime"}
 INT8 = "LiteRT, int8 weights"

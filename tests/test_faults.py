@@ -212,12 +212,15 @@ def test_samples_that_stop_arriving_are_a_fault_that_clears():
     assert monitor.status().alarms == ()
 
 
-def test_silence_after_a_break_is_no_fault():
+def test_silence_after_a_break_is_no_fault_until_a_cut_is_announced():
     monitor = drills.monitor()
     monitor.stream_break()
     for second in range(3):
         monitor.check_clock(second * 1000 * MILLISECOND, MILLISECOND)
     assert monitor.poll() == []
+    monitor.start_cut()
+    monitor.check_clock(3000 * MILLISECOND, MILLISECOND)
+    assert alarms(monitor.poll()) == ["sensor_fault"]
 
 
 @pytest.mark.parametrize("gain", [0.05, 8])

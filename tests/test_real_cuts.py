@@ -94,3 +94,11 @@ def test_blocks_of_any_size_give_identical_events():
             drills.watch(np.split(stream, range(size, len(stream), size)), trained("drilling"))
             == whole
         )
+
+
+def test_holes_back_to_back_get_the_estimates_they_get_apart():
+    campaign, read = public("drilling")
+    drill = campaign.only("drill09")
+    joined = drills.watch(map(read, drill.recordings), trained("drilling"))
+    apart = flank.replay(trained("drilling"), drill, read)
+    np.testing.assert_allclose(drills.estimates(joined), drills.estimates(apart), atol=0.005)

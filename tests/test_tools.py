@@ -56,7 +56,8 @@ def test_change_comes_when_the_next_cuts_interval_reaches_the_limit():
     changed = False
     for cut in watch(holes(60), monitor):
         assert cut.low <= cut.estimate <= cut.high
-        ahead = np.interp(cut.estimate * (1 + np.arange(1, 6) / cut.cut), estimate, high) >= limit
+        steady = np.arange(5) / (cut.cut + drills.model().calibration.run_in_cuts)
+        ahead = np.interp(cut.estimate * (1 + 1 / cut.cut + steady), estimate, high) >= limit
         changed |= ahead[0]
         assert cut.advice == ("change" if changed else "change_soon" if ahead[4] else "continue")
     assert changed

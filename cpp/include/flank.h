@@ -293,7 +293,8 @@ FLANK_API flank_result flank_set_warning(flank_monitor* monitor, uint32_t cuts);
 FLANK_API flank_result flank_set_sensitivity(flank_monitor* monitor, float sensitivity);
 
 /* [consumer] Call after polling, with a clock that never goes back. No frame for `timeout_ns` is a
- * sensor fault, unless a break or a closed gate has announced the silence. */
+ * sensor fault, unless the gate is closed, or a break has come and no cut has been announced since.
+ */
 FLANK_API flank_result flank_check_clock(flank_monitor* monitor, uint64_t now_ns,
                                          uint64_t timeout_ns);
 

@@ -26,6 +26,7 @@ void Stream::apply(const Command& command) {
         awaited_ = 0;
         raise(FLANK_ALARM_MISSING_TOOL, setup().trigger, frame_);
       }
+      if (!gate_open_ && command.number) may_be_silent_ = false;
       gate_open_ = command.number != 0;
       return;
     case Command::stream_break:
@@ -54,6 +55,7 @@ void Stream::change_tool(const Command& command) {
 }
 
 void Stream::start_cut(uint64_t within) {
+  may_be_silent_ = false;
   if (!setup().has_trigger()) {
     interrupt();
     after_break_ = false;
@@ -66,7 +68,7 @@ void Stream::start_cut(uint64_t within) {
 void Stream::break_stream() {
   interrupt();
   frame_ = awaited_ = fault_until_ = blind_ = blind_until_ = 0;
-  after_break_ = true;
+  after_break_ = may_be_silent_ = true;
   stalled_ = false;
   idle_.blocks = 0;
   idle_.interrupt(next_length());
@@ -102,7 +104,7 @@ void Stream::report_gap(uint64_t frames) {
 }
 
 void Stream::check_clock(uint64_t now_ns, uint64_t timeout_ns) {
-  if (frames_came_ || after_break_ || !gate_open_ || now_ns < frames_came_ns_) {
+  if (frames_came_ || may_be_silent_ || !gate_open_ || now_ns < frames_came_ns_) {
     frames_came_ = stalled_ = false;
     frames_came_ns_ = now_ns;
     return;

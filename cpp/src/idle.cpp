@@ -7,6 +7,11 @@ namespace flank {
 
 void IdleLevel::interrupt(uint32_t length) {
   block_frames = std::max(8u, length / 32);
+  settling = std::max(24u, length / 50);
+  start_block();
+}
+
+void IdleLevel::start_block() {
   frames = 0;
   std::fill_n(sums, FLANK_MAX_CHANNELS, 0.);
 }
@@ -39,19 +44,19 @@ void IdleLevel::finish_block(const Setup& setup) {
   std::memmove(means + 1, means, (blocks - 1) * sizeof means[0]);
   for (int c = 0; c < setup.channels.count; ++c)
     means[0][c] = float(sums[c] / frames - setup.idle[c]);
-  interrupt(32 * block_frames);
+  start_block();
   if (was_reset(setup)) blocks = 2;
 
-  // Ranked by load, the blocks from an eighth to three eighths are averaged. A slow entry is in the
+  // The newest block may hold the start of an entry, so it waits for the next. Of the others,
+  // ranked by load, those from an eighth to three eighths are averaged: a slow entry is in the
   // higher ones, and a drill being pulled out in the lowest.
-  const auto load = [&](uint32_t block) {
-    return setup.has_trigger() ? setup.direction * means[block][setup.trigger] : 0;
-  };
-  const uint32_t first = blocks / 8, last = 3 * (blocks - 1) / 8;
+  if (blocks < 2) return;
+  const auto load = [&](uint32_t block) { return setup.direction * means[block][setup.trigger]; };
+  const uint32_t first = (blocks - 1) / 8, last = 3 * (blocks - 2) / 8;
   float level[FLANK_MAX_CHANNELS] = {};
-  for (uint32_t block = 0; block < blocks; ++block) {
+  for (uint32_t block = 1; block < blocks; ++block) {
     uint32_t rank = 0;
-    for (uint32_t other = 0; other < blocks; ++other) {
+    for (uint32_t other = 1; other < blocks; ++other) {
       rank += other < block ? load(other) <= load(block) : load(other) < load(block);
     }
     for (int c = 0; c < setup.channels.count && rank >= first && rank <= last; ++c) {

@@ -10,6 +10,10 @@ struct IdleLevel {
   static constexpr uint32_t kBlocks = 24;
 
   void add(const Setup& setup, const float* frame) {
+    if (settling > 0) {
+      --settling;
+      return;
+    }
     for (int c = 0; c < setup.channels.count; ++c) sums[c] += frame[c];
     if (++frames >= block_frames) finish_block(setup);
   }
@@ -25,9 +29,11 @@ struct IdleLevel {
   float drift[FLANK_MAX_CHANNELS];  // to take out of each channel; 0 while within its band
   double sums[FLANK_MAX_CHANNELS];
   float means[kBlocks][FLANK_MAX_CHANNELS];  // less the idle level of training, newest first
-  uint32_t frames, blocks, block_frames, padding;
+  uint32_t frames, blocks, block_frames;
+  uint32_t settling;  // frames to pass over, in which the last cut may still be dying away
 
  private:
+  void start_block();
   void finish_block(const Setup& setup);
   bool was_reset(const Setup& setup) const;
 };

@@ -41,6 +41,7 @@ void Network::place(Arena& arena, const Setup& setup, const Head& head, const Ke
   setup_ = &setup;
   head_ = &head;
   kernels_ = &kernels;
+  earlier_ = 0;
   gru_.place(arena, head.cells, kernels);
   features_ = arena.take<float>(head.features() + head.products);
   output_ = arena.take<float>(kPad);
@@ -71,10 +72,8 @@ void Network::begin(uint32_t cut, const float* context, const float* history, in
   if (head_->kind != Head::wear) return;
   set_conditions(cut, context);
   gru_.reset();
-  for (int i = 0; i < earlier; ++i) {
-    gru_.step(history + i * head_->features());
-    gru_.prepare();
-  }
+  history_ = history;
+  earlier_ = earlier;
 }
 
 bool Network::finish(flank_wear& wear) {
@@ -82,6 +81,7 @@ bool Network::finish(flank_wear& wear) {
 }
 
 bool Network::estimate_wear(flank_wear& wear) {
+  while (earlier_ > 0) catch_up();
   head_->output.run(*kernels_, gru_.step(features_), output_);
   kernels_->accumulate(head_->linear, 0, head_->linear.inputs, features_, output_, output_);
   // Clamped, because an exp that overflows or underflows writes the host's errno.

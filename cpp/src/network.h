@@ -37,8 +37,18 @@ class Network {
  public:
   void place(Arena& arena, const Setup& setup, const Head& head, const Kernels& kernels);
 
-  // As a cut starts: does all that needs no signal, given the features of the `earlier` cuts.
+  // As a cut starts, with the features of the `earlier` cuts, which must then stay as they are.
   void begin(uint32_t cut, const float* context, const float* history, int earlier);
+
+  // Takes one earlier cut's GRU step, if any is left. Called now and then during the cut, so that
+  // no one call does them all.
+  void catch_up() {
+    if (earlier_ == 0) return;
+    gru_.step(history_);
+    gru_.prepare();
+    history_ += head_->features();
+    --earlier_;
+  }
 
   // The codes go first; the rest is ready after begin().
   float* features() const { return features_; }
@@ -55,6 +65,8 @@ class Network {
   const Head* head_;
   const Kernels* kernels_;
   Gru gru_;
+  const float* history_;
+  int earlier_ = 0;
   float *features_, *output_;
 };
 

@@ -35,7 +35,8 @@ uint32_t Stream::next_length() const {
 }
 
 size_t Stream::process(const float* samples, size_t frames) {
-  frames_came_ |= frames > 0;
+  frames_came_ = true;
+  may_be_silent_ = false;
   size_t done = 0;
   while (done < frames && !has_event()) {
     const float* next = samples + done * setup().channels.count;
@@ -224,6 +225,7 @@ void Stream::finish_piece(uint64_t end) {
     guard_.take(piece_);
     if (in_window()) {
       if (cut_.problem == FLANK_REASON_NONE) front_end_.take(piece_, position);
+      if (position > 0) network_.catch_up();
       const int flat = sensors_.take(piece_, idle_.drift);
       // After a breakage, a channel with nothing to show is no fault.
       if (flat >= 0 && !(cut_.alarms & (FLANK_ALARM_BREAKAGE | FLANK_ALARM_MISSING_TOOL))) {

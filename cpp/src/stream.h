@@ -123,7 +123,8 @@ class Stream {
   flank_reason blind_reason_ = FLANK_REASON_NONE;
   float last_frame_[FLANK_MAX_CHANNELS] = {};
 
-  bool frames_came_ = true;  // since the last look at the clock
+  bool frames_came_ = true;     // since the last look at the clock
+  bool may_be_silent_ = false;  // after a break, until frames come or are called for
   bool stalled_ = false;
   uint64_t frames_came_ns_ = 0;
 
