@@ -13,8 +13,9 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-import cases
 import numpy as np
+
+import cases
 from contenders import ROOT, build
 from scoreboard import Row
 
@@ -50,7 +51,7 @@ def inner_loops(kernel: str) -> Iterator[list[str]]:
 
 
 def modelled_use(loop: list[str]) -> float:
-    """The cycles that the loop's busiest unit needs, over the cycles that llvm-mca finds it takes."""
+    """The cycles that the loop's busiest unit needs, over those that llvm-mca finds it takes."""
     options = "-mtriple=aarch64", "-mcpu=cortex-a57", "-iterations=1000"
     report = run("llvm-mca-19", *options, stdin="\n".join(loop)).stdout
     cycles, least = (

@@ -9,9 +9,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-from contenders import ROOT
 
 import flank
+from contenders import ROOT
 from flank.campaign import Campaign
 from flank.network import FRAME_SAMPLES, Array
 from flank.signals import CutLength

@@ -10,16 +10,16 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-import cases
-import large_csv
 import numpy as np
+
+import cases
+import flank
+import large_csv
 import training
 from contenders import BUILD, build
-from scoreboard import Row
-
-import flank
 from flank.campaign import Campaign, CampaignWriter
 from flank.signals import Channel, CutLength
+from scoreboard import Row
 
 
 def seconds(work: Callable[[], object], repeats: int) -> float:

@@ -8,12 +8,12 @@ from contextlib import ExitStack, contextmanager
 from time import perf_counter_ns
 from typing import Any
 
-import cases
 import numpy as np
+
+import cases
+import flank
 from contenders import Contender, Work, peer, probe_library, runtime
 from scoreboard import Row
-
-import flank
 
 ROUNDS = 25
 WARM_RUNS, COLD_RUNS, WARM_UP = 200, 4, 5

@@ -102,6 +102,7 @@ def fit_flank(examples: Examples, preset: Preset) -> tuple[Features, Estimator]:
 def tune(loss: Any, start: Any, data: Any, flank_loss: float, floor: float = 0.0) -> Tuned:
     """`floor` is the part of the loss that lies outside `data`."""
     import jax
+
     from training_jax import descend
 
     start, data = jax.tree.map(lambda a: jax.numpy.asarray(a, np.float32), (start, data))

@@ -18,7 +18,6 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 from scipy.stats import spearmanr
-from tables import show_table
 
 from flank import FlankError, load_campaign, outputs
 from flank.campaign import Campaign
@@ -36,6 +35,7 @@ from flank.training.regression import Counter
 from flank.training.targets import examples_of, target_of
 from flank.training.trainer import front_end_of
 from flank.training.validation import bounded
+from tables import show_table
 
 ARCHITECTURES = {
     "GRU (21), window 2": ((21,), 2),

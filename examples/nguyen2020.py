@@ -16,7 +16,6 @@ from typing import NamedTuple
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
-from tables import show_table
 
 import flank
 from flank.campaign import Campaign
@@ -30,6 +29,7 @@ from flank.training.encoders import encode
 from flank.training.examples import Indices
 from flank.training.layers import run_dense
 from flank.training.nguyen import fit_stack
+from tables import show_table
 
 CHANNEL = "vib_spindle"
 PAPER_TOOL, PAPER_RUNS, PAPER_WEAR_MM = "case01", (1, 4, 10, 15), np.array([0, 0.11, 0.29, 0.5])

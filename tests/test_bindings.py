@@ -133,7 +133,9 @@ def test_misuse_is_named(misuse, message):
     ],
 )
 def test_objects_never_made_raise_and_do_not_crash(misuse):
-    done = subprocess.run([sys.executable, "-c", f"import flank; {misuse}"], capture_output=True, timeout=60)
+    done = subprocess.run(
+        [sys.executable, "-c", f"import flank; {misuse}"], capture_output=True, timeout=60
+    )
     assert done.returncode == 1
     assert b"Error" in done.stderr
 

@@ -9,6 +9,7 @@ import pytest
 import drills
 import flank
 import needs
+import reference
 from flank.cuts import gather, remembering
 
 CORRUPT = {"case02/run01.csv", "case12/run01.csv"}
@@ -102,3 +103,14 @@ def test_holes_back_to_back_get_the_estimates_they_get_apart():
     joined = drills.watch(map(read, drill.recordings), trained("drilling"))
     apart = flank.replay(trained("drilling"), drill, read)
     np.testing.assert_allclose(drills.estimates(joined), drills.estimates(apart), atol=0.005)
+
+
+@pytest.mark.parametrize("name", ["milling", "drilling"])
+def test_rigs_that_do_not_drift_get_the_answers_of_their_plain_samples(name):
+    campaign, read = public(name)
+    for tool in set(campaign.tools) - {"case02", "case12", "drill03", "drill04"}:
+        found = [cut for cut in replayed(name) if cut.tool == tool]
+        rows = zip(campaign.only(tool).recordings, found, strict=True)
+        windows = [(read(row)[cut.start : cut.end], row.context) for row, cut in rows]
+        expected = reference.answers(trained(name), windows)
+        np.testing.assert_allclose(drills.estimates(found), expected, rtol=0, atol=1e-5)

@@ -44,7 +44,9 @@ class Dense:
 class Gru:
     """A cell whose columns are the update gate, the reset gate and the candidate, in that order.
 
-    z, r = sigmoid(x W + h U + b); candidate = tanh(x W + b + r * (h U)); h = z h + (1 - z) candidate
+    z, r = sigmoid(x W + h U + b)
+    candidate = tanh(x W + b + r * (h U))
+    h = z h + (1 - z) candidate
     """
 
     input_weights: Array

@@ -18,11 +18,11 @@ def usual_most(values: Array) -> Array:
     """The largest along the first axis, but for the odd faulty cut that any real campaign has."""
     ranked = np.sort(np.where(np.isnan(values), -np.inf, values), axis=0)[::-1]
     spared = np.count_nonzero(~np.isnan(values), axis=0) // 50
-    return np.take_along_axis(ranked, np.asarray(spared)[None], axis=0)[0]  # type: ignore[no-any-return]
+    return np.asarray(np.take_along_axis(ranked, np.asarray(spared)[None], axis=0)[0])
 
 
 def clocks(campaign: Campaign) -> list[str]:
-    """The context that counts up within a tool, such as minutes in the cut. The rest are settings."""
+    """The context that counts up within a tool, such as minutes. The rest are settings."""
     by_tool = sorted(campaign.recordings, key=lambda recording: recording.tool)
     pairs = [(a.context, b.context) for a, b in pairwise(by_tool) if a.tool == b.tool]
 

@@ -43,9 +43,8 @@ def fit_band(blueprint: Blueprint, traces: Sequence[TraceEvent]) -> Guard:
 
     def steps(name: str) -> Array:
         usual = _widened(usual_most(_stacked(traces, name)))
-        return np.maximum(
-            STEP_FACTOR * usual, np.where(_is_trigger(blueprint), *LEAST_STEP) * scale
-        )
+        least = np.where(_is_trigger(blueprint), *LEAST_STEP) * scale
+        return np.asarray(np.maximum(STEP_FACTOR * usual, least))
 
     return Guard(
         direction=np.where(np.nanmean(loads, axis=(0, 1)) < 0, -1.0, 1.0),

@@ -40,14 +40,12 @@ def survey(setup: Setup, recordings: Iterable[Array], place: object) -> Blueprin
     lead_ins = [glance.lead_in for glance in sound if len(glance.lead_in)]
     level = _idle_level(setup, lead_ins, extremes, place)
     load = np.median(np.abs(extremes - level).max(1), axis=0)
-    band = DRIFT_SHARE * load
-    noisy_idle = False
-    if trigger := setup.trigger:
+    band, noisy_idle = DRIFT_SHARE * load, False
+    if (trigger := setup.trigger) and lead_ins:
         channel = setup.channel_names.index(trigger.channel)
-        # Drift left in must stay well short of the level that ends a cut.
-        band[channel] = min(band[channel], abs(trigger.threshold - level[channel]) / 5)
+        band = _drift_band(band, level, lead_ins, channel, trigger.threshold)
         idling = [lead_in[:NOISY_LEAD_IN, channel] for lead_in in lead_ins]
-        noisy_idle = bool(idling) and all(len(x) == NOISY_LEAD_IN and np.ptp(x) for x in idling)
+        noisy_idle = all(len(x) == NOISY_LEAD_IN and np.ptp(x) for x in idling)
 
     hits = np.stack([glance.at_extremes for glance in sound]) * (abs(extremes - level) > load / 4)
     most_hit = np.take_along_axis(extremes, hits.argmax(0)[None], axis=0)[0]
@@ -62,6 +60,20 @@ def survey(setup: Setup, recordings: Iterable[Array], place: object) -> Blueprin
         noisy_idle=noisy_idle,
     )
     return replace(blueprint, idle=Idle(level, band), sensors=sensors)
+
+
+def _drift_band(
+    least: Array, level: Array, lead_ins: list[Array], trigger: int, threshold: float
+) -> Array:
+    # Drift left in must stay well short of the level that ends a cut.
+    on_trigger = min(least[trigger], abs(threshold - level[trigger]) / 5)
+    strays = np.abs([np.median(lead_in, axis=0) - level for lead_in in lead_ins])
+    # On a rig whose trigger channel holds still, what the others do at rest is not drift either:
+    # a noise floor, say, which a cut does not add to.
+    steady = np.quantile(strays[:, trigger], 0.95) <= on_trigger
+    band: Array = np.maximum(least, 1.5 * strays.max(0) * steady)
+    band[trigger] = on_trigger
+    return band
 
 
 def _span(low: Array, high: Array) -> Array:
@@ -92,8 +104,7 @@ def _sound(glances: list[_Glance]) -> list[_Glance]:
     low = np.quantile(extremes[:, 0], 0.5, axis=0, method="higher")
     high = np.quantile(extremes[:, 1], 0.5, axis=0, method="lower")
     room = ABSURD_IN_TRAINING * _span(low, high)
-    within = ((extremes[:, 0] >= low - room) & (extremes[:, 1] <= high + room)).all(1)
-    return [glance for glance, is_within in zip(glances, within, strict=True) if is_within]
+    return [g for g in glances if ((g.extremes >= low - room) & (g.extremes <= high + room)).all()]
 
 
 def _idle_level(setup: Setup, lead_ins: list[Array], extremes: Array, place: object) -> Array:
@@ -106,8 +117,8 @@ def _idle_level(setup: Setup, lead_ins: list[Array], extremes: Array, place: obj
         if (past >= 0) if trigger.falling else (past <= 0):
             raise FlankError(
                 f"{place}: {trigger.channel} is past its threshold of {trigger.threshold:g} from "
-                f"the start of the recordings, and ranges from {extremes[:, 0, channel].min():g} to "
-                f"{extremes[:, 1, channel].max():g}; set [trigger] threshold between its idle "
+                f"the start of the recordings, and ranges from {extremes[:, 0, channel].min():g} "
+                f"to {extremes[:, 1, channel].max():g}; set [trigger] threshold between its idle "
                 "level and its load, and `falling = true` if cutting takes it down"
             )
     return level.astype(float)

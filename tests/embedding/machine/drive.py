@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import hal
+
 import linuxcnc
 
 component, command = hal.component("operator"), linuxcnc.command()

@@ -1,0 +1,49 @@
+"""The package works outside the checkout, however it was installed."""
+
+import os
+import site
+import sys
+import venv
+
+import pytest
+
+import needs
+from embedding.tools import run
+
+
+def from_git(folder):
+    """Of the files as they are now, so that uncommitted work is tested too."""
+    git = needs.program("git"), f"--git-dir={folder}/flank.git", f"--work-tree={needs.ROOT}"
+    run(*git, "init")
+    run(*git, "add", "--all")
+    run(*git, "-c", "user.name=test", "-c", "user.email=test@example.org", "commit", "-m", "All")
+    return f"git+file://{folder}/flank.git"
+
+
+def from_sdist(folder):
+    run(sys.executable, "-m", "build", "--sdist", "--no-isolation", "-o", folder, needs.ROOT)
+    return next(folder.glob("*.tar.gz"))
+
+
+@pytest.mark.parametrize("source", [from_git, from_sdist])
+def test_the_demo_runs_from_a_wheel_built_from(source, tmp_path):
+    pip = sys.executable, "-m", "pip"
+    run(*pip, "wheel", "--no-deps", "--no-build-isolation", "-w", tmp_path, source(tmp_path))
+    venv.create(tmp_path / "venv", symlinks=True)
+    run(
+        *pip,
+        "--python",
+        tmp_path / "venv/bin/python",
+        "install",
+        "--no-deps",
+        *tmp_path.glob("*.whl"),
+    )
+    # Dependencies are borrowed from this environment. Its .pth files, and so its flank, are not.
+    (packages,) = tmp_path.glob("venv/lib/*/site-packages")
+    (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
+
+    options = {"cwd": tmp_path, "env": {"PATH": os.defpath, "HOME": str(tmp_path)}}
+    home = run(tmp_path / "venv/bin/python", "-c", "import flank; print(flank.__file__)", **options)
+    assert home.startswith(str(packages))
+    assert "imulated" in run(tmp_path / "venv/bin/flank", "demo", **options)
+    assert list(tmp_path.glob("flank-demo/*.html"))
