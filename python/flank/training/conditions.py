@@ -45,8 +45,12 @@ def fit_conditions(examples: Examples) -> Conditions:
     low, high = values.min(axis=0), values.max(axis=0)
     varies = high > low
     zero = np.minimum(low, 0)  # where a clock starts
-    if examples.target == "wear_mm":  # a share of life cannot grow on: there the sensors decide
+    if examples.target == "wear_mm":
         high = np.where(clocks, zero + _CLOCK_REACH * (high - zero), high)
+    elif len(tools := examples.measured_tools) > 2:
+        # A share of life cannot grow on, and one long-lived tool must not say where it stops.
+        lives = np.sort([values[examples.tools == tool].max(axis=0) for tool in tools], axis=0)
+        high = np.where(clocks, lives[-2], high)
     # Tool life follows power laws in time, feed and speed, which logarithms make linear.
     shift = np.where(numeric & (low > 0), 0.0, np.nan)
     shift = np.where(clocks & varies, _CLOCK_SHIFT * (values.mean(axis=0) - zero) - zero, shift)
