@@ -24,7 +24,6 @@ void Segmenter::begin(uint32_t cut_length, float drift) {
 void Segmenter::resume_in_tail(uint32_t cut_length) {
   begin(cut_length, 0);
   phase = tail;
-  position = length;
   is_confirmed = true;
 }
 
