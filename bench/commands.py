@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import multiprocessing
 import statistics
 import subprocess
 import sys
@@ -74,7 +75,9 @@ def measure() -> Iterator[Row]:
         note=f"{in_span:.1f}x if JAX too works in the data's span",
     )
 
-    ours, theirs, peak = large_csv.measure()
+    # From a fresh process, since a child's peak memory starts at its parent's.
+    with multiprocessing.get_context("spawn").Pool(1) as fresh:
+        ours, theirs, peak = fresh.apply(large_csv.measure)
     yield Row(
         "flank monitor on 1 GB, against pandas.read_csv",
         theirs / ours,

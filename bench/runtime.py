@@ -16,7 +16,8 @@ from contenders import Contender, Work, peer, probe_library, runtime
 from scoreboard import Row
 
 ROUNDS = 25
-WARM_RUNS, COLD_RUNS, WARM_UP = 200, 4, 5
+WARM_RUNS, COLD_RUNS = 200, 4
+WARM_UP_NS = 10_000_000  # after an eviction, the processor takes milliseconds to get back to speed
 FLOAT_PEERS = {"LiteRT": "ai_edge_litert", "tflite-runtime": "tflite_runtime"}
 INT8 = "LiteRT, int8 weights"
 
@@ -34,11 +35,13 @@ def race(
 ) -> dict[str, list[float]]:
     """Prints each contender's times, and returns its warm and cold medians in microseconds."""
     times: dict[tuple[str, bool], list[float]] = {}
-    answers = {}
+    answers = {name: run(False, 1)[0] for name, run in contenders.items()}  # all have started
     for _ in range(ROUNDS):
         for cold in caches:
             for name, run in contenders.items():
-                run(False, WARM_UP)
+                warm_at = perf_counter_ns() + WARM_UP_NS
+                while perf_counter_ns() < warm_at:
+                    run(False, WARM_RUNS)
                 answers[name], taken = run(cold, COLD_RUNS if cold else WARM_RUNS)
                 times.setdefault((name, cold), []).extend(taken)
     print(

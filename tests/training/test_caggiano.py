@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 import flank
 from flank.cuts import gather
@@ -78,9 +79,9 @@ def test_the_runtime_repeats_the_estimates_of_training(campaign, model):
     front_end = front_end_of(campaign, PRESET)
     examples, _ = examples_of(campaign, gather(campaign, front_end), front_end, "wear_mm", "cubic")
     random = np.random.default_rng(0)
-    trained = Estimator(
-        Features(examples, PRESET.encoder, random), examples, PRESET.recurrent, random
-    )
+    with threadpool_limits(1):  # as training does, since threads change the order of sums
+        features = Features(examples, PRESET.encoder, random)
+        trained = Estimator(features, examples, PRESET.recurrent, random)
     found = answers_in(flank.replay(model, campaign))
     np.testing.assert_allclose(found, trained.estimates(examples), atol=1e-5)
 
