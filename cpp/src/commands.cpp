@@ -58,7 +58,6 @@ void Stream::start_cut(uint64_t within) {
   may_be_silent_ = false;
   if (!setup().has_trigger()) {
     interrupt();
-    after_break_ = false;
     begin_cut();
   } else if (!in_window() || !segmenter_.is_confirmed) {
     awaited_ = within ? within : next_length();
@@ -99,8 +98,7 @@ void Stream::report_gap(uint64_t frames) {
   if (is_cutting() && past_window >= length / 4) end_cut(false);
   if (past_window >= length) doubt_count();
   awaited_ = 0;
-  blind_until_ = frame_ + 1;
-  blind_reason_ = FLANK_REASON_GAP;
+  spoil_starts_until(frame_, FLANK_REASON_GAP);
 }
 
 void Stream::check_clock(uint64_t now_ns, uint64_t timeout_ns) {
@@ -114,8 +112,7 @@ void Stream::check_clock(uint64_t now_ns, uint64_t timeout_ns) {
   if (!stalled_ && events_made_ - events_taken_ < kMaxEvents) {
     raise(FLANK_ALARM_SENSOR_FAULT, -1, frame_);
     if (is_cutting()) spoil(FLANK_REASON_SENSOR_FAULT);
-    blind_until_ = frame_ + 1;
-    blind_reason_ = FLANK_REASON_SENSOR_FAULT;
+    spoil_starts_until(frame_, FLANK_REASON_SENSOR_FAULT);
     stalled_ = true;
   }
   if (double(silence_ns) * 1e-9 * setup().sample_rate_hz >= next_length()) doubt_count();

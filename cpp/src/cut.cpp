@@ -41,6 +41,20 @@ void Stream::spoil(flank_reason reason) {
   cut_.spoiled = true;
 }
 
+// Takes a flat or saturated channel, or -1.
+void Stream::spoil_if_stuck(int channel) {
+  // After a breakage, a channel with nothing to show is no fault.
+  if (channel < 0 || cut_.alarms & (FLANK_ALARM_BREAKAGE | FLANK_ALARM_MISSING_TOOL)) return;
+  raise(FLANK_ALARM_SENSOR_FAULT, channel, frame_ - 1);
+  spoil(FLANK_REASON_SENSOR_FAULT);
+}
+
+// A cut that starts at this frame, or before, may have started unseen.
+void Stream::spoil_starts_until(uint64_t frame, flank_reason reason) {
+  blind_until_ = frame + 1;
+  blind_reason_ = reason;
+}
+
 void Stream::turn(Segmenter::Turn turn) {
   switch (turn) {
     case Segmenter::none:
@@ -77,13 +91,7 @@ void Stream::end_window(flank_reason problem) {
   cut_.length_and_quiet[0] = float(segmenter_.length);
   cut_.length_and_quiet[1] = segmenter_.longest_quiet_share();
   if (problem != FLANK_REASON_NONE) spoil(problem);
-  if (!cut_.spoiled) {
-    const int saturated = sensors_.finish(idle_.drift);
-    if (saturated >= 0 && !(cut_.alarms & (FLANK_ALARM_BREAKAGE | FLANK_ALARM_MISSING_TOOL))) {
-      raise(FLANK_ALARM_SENSOR_FAULT, saturated, frame_ - 1);
-      spoil(FLANK_REASON_SENSOR_FAULT);
-    }
-  }
+  if (!cut_.spoiled) spoil_if_stuck(sensors_.finish(idle_.drift));
   report_cut(assess(), cut_.start, cut_.end);
   segmenter_.phase = Segmenter::tail;
 }

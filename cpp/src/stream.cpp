@@ -63,7 +63,6 @@ int Stream::watch_idle(const float* samples, int frames) {
       begin_cut();
       break;
     }
-    after_break_ = false;
     if (unsound >= 0) raise(FLANK_ALARM_SENSOR_FAULT, unsound, frame_);
     // Without a trigger, frames outside a window may well be under load.
     if (unsound < 0 && setup().has_trigger()) idle_.add(setup(), samples);
@@ -111,8 +110,7 @@ bool Stream::watch_trigger(const float* frame, bool sound) {
   const uint64_t length = next_length();
   if (++blind_ >= length || !sound) {
     raise(FLANK_ALARM_SENSOR_FAULT, trigger, frame_);
-    blind_until_ = frame_ + 2;
-    blind_reason_ = FLANK_REASON_SENSOR_FAULT;
+    spoil_starts_until(frame_ + 1, FLANK_REASON_SENSOR_FAULT);
   }
   // Blind for a cut's length: one is taken to have been made. For much longer, nobody knows.
   if (blind_ == length) {
@@ -226,12 +224,7 @@ void Stream::finish_piece(uint64_t end) {
     if (in_window()) {
       if (cut_.problem == FLANK_REASON_NONE) front_end_.take(piece_, position);
       if (position > 0) network_.catch_up();
-      const int flat = sensors_.take(piece_, idle_.drift);
-      // After a breakage, a channel with nothing to show is no fault.
-      if (flat >= 0 && !(cut_.alarms & (FLANK_ALARM_BREAKAGE | FLANK_ALARM_MISSING_TOOL))) {
-        raise(FLANK_ALARM_SENSOR_FAULT, flat, frame_ - 1);
-        spoil(FLANK_REASON_SENSOR_FAULT);
-      }
+      spoil_if_stuck(sensors_.take(piece_, idle_.drift));
     }
   }
   piece_.next();

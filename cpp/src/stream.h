@@ -75,6 +75,8 @@ class Stream {
   void end_cut(bool at_rest);
   void interrupt();
   void spoil(flank_reason reason);
+  void spoil_if_stuck(int channel);
+  void spoil_starts_until(uint64_t frame, flank_reason reason);
 
   // report.cpp: events and advice.
   flank_event& emit(flank_event_type type, uint64_t start, uint64_t end);
