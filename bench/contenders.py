@@ -16,6 +16,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 import flank
 from flank.network import Array
@@ -30,6 +31,18 @@ Contender = Callable[[bool, int], tuple[float, Any]]
 
 class Work(IntEnum):
     LAST_BLOCK, WHOLE_HOLE, PROCESS, TO_ESTIMATE, GRU = range(5)
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    """Enter it early: JAX sizes its thread pool by the cores it may use when first run."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cores)})
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        os.sched_setaffinity(0, cores)
 
 
 def build(folder: Path, *targets: str, options: tuple[str, ...] = ()) -> None:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from time import perf_counter_ns
 from typing import Any
 
@@ -12,7 +11,7 @@ import numpy as np
 
 import cases
 import flank
-from contenders import Contender, Work, peer, probe_library, runtime
+from contenders import Contender, Work, one_core, peer, probe_library, runtime
 from scoreboard import Row
 
 ROUNDS = 25
@@ -20,14 +19,6 @@ WARM_RUNS, COLD_RUNS = 200, 4
 WARM_UP_NS = 10_000_000  # after an eviction, the processor takes milliseconds to get back to speed
 FLOAT_PEERS = {"LiteRT": "ai_edge_litert", "tflite-runtime": "tflite_runtime"}
 INT8 = "LiteRT, int8 weights"
-
-
-@contextmanager
-def one_core() -> Iterator[None]:
-    cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {max(cores)})
-    yield
-    os.sched_setaffinity(0, cores)
 
 
 def race(

@@ -14,18 +14,16 @@ from __future__ import annotations
 
 import argparse
 import itertools
-import os
 import statistics
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import astuple, dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from contenders import one_core
 from flank.network import Array, FrontEnd
 from flank.simulate import CHANNELS, drill_holes, simulated_setup
 from flank.training import Preset, load_preset
@@ -152,18 +150,6 @@ def tune_gru(examples: Examples, preset: Preset, features: Features, fitted: Est
     data = list(windows.swapaxes(1, 2)), list(present), examples.labels / unit
     flank_loss = np.mean(((fitted.estimates(examples) - examples.labels) / unit) ** 2)
     return tune(wear_loss, start, data, float(flank_loss))
-
-
-@contextmanager
-def one_core() -> Iterator[None]:
-    """JAX sizes its thread pool by the cores that it may use when it is first run."""
-    cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {max(cores)})
-    try:
-        with threadpool_limits(1):
-            yield
-    finally:
-        os.sched_setaffinity(0, cores)
 
 
 def cpu_seconds(work: list[Callable[[], object]]) -> float:
