@@ -2,6 +2,9 @@
 PYTHON ?= python3
 VENV := $(CURDIR)/.venv
 OLD_TFLITE := $(CURDIR)/build/tflite-runtime
+OLDEST := $(CURDIR)/build/oldest
+OLDEST_TESTS := tests/cli tests/test_bindings.py tests/test_campaign.py tests/test_recordings_*.py \
+	tests/test_tflite.py tests/training/test_evaluate.py
 SOURCES := pyproject.toml CMakeLists.txt $(shell find cpp bindings cmake models -type f)
 C_FILES = $(shell git ls-files '*.c' '*.cpp' '*.h')
 FUZZ_SECONDS ?= 600
@@ -9,13 +12,21 @@ FUZZ_SECONDS ?= 600
 export PATH := $(VENV)/bin:$(PATH)
 export FLANK_TFLITE_RUNTIME_PYTHON := $(OLD_TFLITE)/bin/python
 
-.PHONY: demo test lint format bench fuzz soak clean
+.PHONY: demo test test-oldest lint format bench fuzz soak clean
 
 demo: $(VENV)/flank
 	$(VENV)/bin/flank demo
 
 test: $(VENV)/dev $(OLD_TFLITE)/tried
 	$(VENV)/bin/pytest --numprocesses=auto --dist=loadfile $(TESTS)
+
+# The tests that lean on libraries, on the lowest version of each that pyproject.toml allows.
+test-oldest:
+	$(PYTHON) -m venv $(OLDEST)
+	grep -oE '[A-Za-z][A-Za-z0-9-]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' > $(OLDEST)/lowest.txt
+	$(OLDEST)/bin/pip install --quiet -c $(OLDEST)/lowest.txt scikit-build-core pybind11
+	$(OLDEST)/bin/pip install --quiet -c $(OLDEST)/lowest.txt --no-build-isolation '.[test]'
+	$(OLDEST)/bin/pytest --numprocesses=auto --dist=loadfile $(OLDEST_TESTS)
 
 lint: $(VENV)/dev
 	$(VENV)/bin/ruff check

@@ -18,7 +18,7 @@ from flank.signals import Trigger
 from random_models import KINDS, random_blueprint, random_cuts
 
 SANITIZED = "-O1 -fno-sanitize-recover=all -fsanitize="
-QEMU = ["qemu-aarch64", "-cpu", "cortex-a57"]
+EMULATORS = {"neon": ["qemu-aarch64", "-cpu", "cortex-a57"], "arm32": ["qemu-arm"]}
 
 
 def clang(sanitizers):
@@ -31,13 +31,13 @@ def clang(sanitizers):
     }
 
 
-def neon():
-    needs.program(QEMU[0])
+def on_aarch64(flavour, compiler):
+    needs.program(EMULATORS[flavour][0])
     return {
         "CMAKE_SYSTEM_NAME": "Linux",
         "CMAKE_SYSTEM_PROCESSOR": "aarch64",
-        "CMAKE_C_COMPILER": needs.program("aarch64-linux-gnu-gcc"),
-        "CMAKE_CXX_COMPILER": needs.program("aarch64-linux-gnu-g++"),
+        "CMAKE_C_COMPILER": needs.program(f"{compiler}-gcc"),
+        "CMAKE_CXX_COMPILER": needs.program(f"{compiler}-g++"),
         "CMAKE_EXE_LINKER_FLAGS": "-static",
     }
 
@@ -54,7 +54,8 @@ def avx512():
 FLAVOURS = {
     "native": dict,
     "gcc7": lambda: {"CMAKE_CXX_COMPILER": next(toolchain("stock").glob("bin/*-g++"))},
-    "neon": neon,
+    "neon": lambda: on_aarch64("neon", "aarch64-linux-gnu"),
+    "arm32": lambda: on_aarch64("arm32", "arm-linux-gnueabihf"),  # a 32-bit system, a 64-bit kernel
     "avx512": avx512,
     "address": lambda: clang("address,undefined,float-cast-overflow,fuzzer-no-link"),
     "thread": lambda: clang("thread"),
@@ -81,10 +82,10 @@ def configured(flavour):
 
 def program(flavour, name):
     run("cmake", "--build", configured(flavour), "--target", name)
-    return [*(QEMU if flavour == "neon" else []), configured(flavour) / "tests" / "cpp" / name]
+    return [*EMULATORS.get(flavour, []), configured(flavour) / "tests" / "cpp" / name]
 
 
-@pytest.mark.parametrize("flavour", ["native", "gcc7", "neon", "avx512", "address"])
+@pytest.mark.parametrize("flavour", ["native", "gcc7", "neon", "arm32", "avx512", "address"])
 def test_the_suite_passes(flavour):
     output = run(*program(flavour, "flank_tests"))
     assert re.search(r"^\d\d+ passed, 0 failed$", output, re.M)

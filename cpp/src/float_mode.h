@@ -4,7 +4,7 @@
 #include <cstdint>
 #if defined(__x86_64__)
 #include <xmmintrin.h>
-#elif !defined(__aarch64__)
+#elif !defined(__aarch64__) && !defined(__ARM_FP)
 #include <cfenv>
 #endif
 
@@ -41,6 +41,15 @@ class FloatMode {
 
  private:
   uint64_t control_, flags_;
+#elif defined(__ARM_FP)
+  FloatMode() {
+    constexpr uint32_t kFlush = 1 << 24;
+    asm volatile("vmrs %0, fpscr\n\tvmsr fpscr, %1" : "=&r"(host_) : "r"(kFlush) : "memory");
+  }
+  ~FloatMode() { asm volatile("vmsr fpscr, %0" ::"r"(host_) : "memory"); }
+
+ private:
+  uint32_t host_;
 #else
   FloatMode() {
     std::feholdexcept(&host_);
