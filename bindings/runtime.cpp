@@ -172,13 +172,16 @@ class Monitor {
     auto status = sized<flank_status>();
     const auto lock = hold(consumer_);
     flank_get_status(handle_.get(), &status);
-    py::list alarms;
-    for (int bit = 1; bit <= status.alarms; bit *= 2) {
-      if (status.alarms & bit) alarms.append(flank_alarm_name(bit));
-    }
-    return with_wear(py::module_::import("flank.events").attr("Status"), status.tool,
-                     py::int_(status.cuts), status.wear, py::tuple(alarms), status.cutting != 0,
-                     status.frames, status.tools);
+    return convert(status);
+  }
+
+  py::list tools() {
+    auto status = sized<flank_status>();
+    py::list all;
+    const auto lock = hold(consumer_);
+    while (flank_get_tool(handle_.get(), all.size(), &status) == FLANK_OK)
+      all.append(convert(status));
+    return all;
   }
 
   py::bytes state() {
@@ -250,6 +253,16 @@ class Monitor {
                   count(wear.remaining_cuts, 0), text(flank_advice_name(wear.advice)),
                   text(flank_reason_name(wear.reason)),
                   text(flank_state_name(model_.handle.get(), wear.state)), probabilities, rest...);
+  }
+
+  py::object convert(const flank_status& status) const {
+    py::list alarms;
+    for (int bit = 1; bit <= status.alarms; bit *= 2) {
+      if (status.alarms & bit) alarms.append(flank_alarm_name(bit));
+    }
+    return with_wear(py::module_::import("flank.events").attr("Status"), status.tool,
+                     py::int_(status.cuts), status.wear, py::tuple(alarms), status.cutting != 0,
+                     status.frames, status.tools);
   }
 
   py::object convert(const flank_event& event) const {
@@ -346,6 +359,14 @@ PYBIND11_MODULE(_runtime, module) {
   py::class_<Model>(module, "Model")
       .def(py::init<const py::bytes&, const std::optional<std::string>&>())
       .def("kernels", [](const Model& model) { return model.info.kernels; })
+      .def("limit", [](const Model& model) { return number(model.info.limit); })
+      .def("check_limit",
+           [](const Model& model, float limit) {
+             float meant;
+             const bool too_large =
+                 flank_check_limit(model.handle.get(), limit, &meant) == FLANK_TOO_LARGE;
+             return py::make_tuple(too_large, number(meant));
+           })
       .def("sections", [](const Model& model) {
         return arrays([&](size_t i, flank_array* array) {
           return flank_read_section(model.handle.get(), i, array);
@@ -398,10 +419,12 @@ PYBIND11_MODULE(_runtime, module) {
              self.send("stream_break", flank_stream_break);
              return self.poll();
            })
+      .def("relearn", [](Monitor& self) { self.send("relearn", flank_relearn); })
       .def("status", &Monitor::status)
+      .def("tools", &Monitor::tools)
       .def("acknowledge", [](Monitor& self) { self.call("acknowledge", flank_acknowledge); })
       .def(
-          "set_limit",
+          "_set_limit",
           [](Monitor& self, std::optional<float> limit) {
             self.call("the limit must be a positive number", flank_set_limit, limit.value_or(NAN));
           },

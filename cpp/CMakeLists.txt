@@ -1,11 +1,15 @@
 set(sources
-  advice api_model api_monitor commands cut encoders front_end gru guard idle layer model monitor
-  network report ring sealed sections segmenter sensors setup state stream tools
+  advice api_model api_monitor clocks commands cut encoders front_end gru guard hidden_cuts idle
+  layer model monitor network report ring sealed sections segmenter sensors setup state stream tools
   kernels/portable kernels/select kernels/twiddles)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+# The compiler is asked, since a 32-bit system on a 64-bit kernel names the 64-bit processor.
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__aarch64__ "" FLANK_IS_AARCH64)
+check_cxx_symbol_exists(__x86_64__ "" FLANK_IS_X86_64)
+if(FLANK_IS_AARCH64)
   list(APPEND sources kernels/neon)
   set_source_files_properties(src/kernels/neon.cpp PROPERTIES COMPILE_FLAGS -mtune=cortex-a57)
-elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+elseif(FLANK_IS_X86_64)
   list(APPEND sources kernels/avx2 kernels/avx512)
   set_source_files_properties(src/kernels/avx2.cpp PROPERTIES COMPILE_FLAGS "-mavx2 -mfma")
   set(FLANK_AVX512_FLAGS -mavx512f CACHE STRING "How to compile the AVX-512 kernels")

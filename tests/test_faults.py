@@ -229,3 +229,109 @@ def test_a_signal_unlike_training_gets_no_estimate(gain):
     samples[:, 3] *= gain
     (cut,) = cuts(watch([samples]))
     assert (cut.estimate, cut.advice, cut.reason) == (None, "unknown", "outside_training")
+
+
+def collapsed(samples):
+    samples[start_of(samples) + 2000 :, :2] = 0
+    return samples
+
+
+def test_a_broken_tool_is_to_be_changed_until_it_is_renewed_or_found_sound():
+    life, monitor = holes(8), drills.monitor()
+    events = watch([*life[:3], collapsed(life[3])], monitor)
+    monitor.acknowledge()
+    restarted = flank.Monitor(drills.model())
+    restarted.restore(monitor.state())
+    events += watch(life[4:6], restarted)
+    assert [(c.advice, c.reason) for c in cuts(events)[3:]] == [("change", "breakage")] * 3
+    restarted.relearn()
+    assert [cut.advice for cut in watch(life[6:], restarted)] == ["continue"] * 2
+    monitor.new_tool("T1")
+    assert watch(life[:1], monitor)[0].advice == "continue"
+
+
+def test_relearning_never_lifts_a_change_that_wear_caused():
+    (first, second, third), monitor = holes(3), drills.monitor()
+    monitor.set_limit(0.001)
+    watch([first, collapsed(second)], monitor)
+    monitor.set_limit(None)
+    monitor.relearn()
+    (cut,) = monitor.feed(third)
+    assert (cut.advice, cut.reason) == ("change", "limit")
+
+
+@pytest.mark.parametrize("gain", [0.4, 2.2])
+def test_relearning_ends_a_lasting_alarm_and_the_guard_goes_on(gain):
+    life, monitor = holes(12), drills.monitor()
+    for samples in life[4:]:
+        samples[:, :2] *= gain
+    assert alarms(watch(life[:5], monitor)) and alarms(watch(life[5:6], monitor))
+    monitor.relearn()
+    events = watch(life[6:11], monitor)
+    assert [event.cut for event in events] == [7, 8, 9, 10, 11]
+    assert alarms(monitor.feed(collapsed(life[11]))) == ["breakage"]
+
+
+def with_weak_trigger(samples):
+    samples[:, 0] /= 100
+    return samples
+
+
+def test_cuts_that_only_other_channels_show_are_counted_as_unknown():
+    life, monitor = holes(5), drills.monitor()
+    watch(life[:2], monitor)
+    hidden = np.vstack([with_weak_trigger(samples) for samples in life[2:4]])
+    events = monitor.feed(hidden[:LENGTH])
+    assert (events, monitor.status().advice, monitor.status().reason) == (
+        [],
+        "unknown",
+        "no_trigger",
+    )
+    events = watch([hidden[LENGTH:], life[4]], monitor)
+    assert [(e.cut, e.reason) for e in events] == [(3, "no_trigger"), (4, "no_trigger"), (5, None)]
+
+
+def announced_again(monitor, air):
+    monitor.start_cut()
+    monitor.feed(air)
+    monitor.start_cut()
+
+
+def announced_before_a_break(monitor, air):
+    monitor.start_cut()
+    monitor.feed(air)
+    monitor.stream_break()
+
+
+def fed_three_times(monitor, air):
+    monitor.set_gate(False)
+    for _ in range(3):
+        assert monitor.status().advice == "continue"
+        monitor.set_gate(True)
+        monitor.feed(air)
+        monitor.set_gate(False)
+    monitor.set_gate(True)
+
+
+@pytest.mark.parametrize("tell", [announced_again, announced_before_a_break, fed_three_times])
+def test_being_told_of_cuts_that_never_trigger_withdraws_continue(tell):
+    (first, second), monitor = holes(2), drills.monitor()
+    monitor.feed(first)
+    tell(monitor, np.tile(first[:500], (6, 1)))
+    assert (monitor.status().advice, monitor.status().reason) == ("unknown", "no_trigger")
+    assert monitor.feed(second)[0].advice == "continue"
+
+
+@pytest.mark.parametrize("idle_samples", [0, 500])
+def test_a_swap_measures_drift_from_the_new_models_idle_level(idle_samples):
+    offset, campaign = np.float32([-60, 8, 0, 0]), drills.campaign().only(["drill01", "drill02"])
+    trigger = replace(campaign.setup.trigger, threshold=-50.0)
+    remounted = replace(campaign, setup=replace(campaign.setup, trigger=trigger))
+    retrained = flank.train(remounted, read=lambda r: campaign.read(r) + offset)
+    life, monitor = [samples + offset for samples in holes(3)], drills.monitor()
+    monitor.feed(np.tile(life[0][:500], (8, 1)))
+    monitor.swap_model(retrained)
+    life[0] = life[0][start_of(life[0] - offset) - idle_samples - 1 :]
+    swapped, alone = watch(life, monitor), watch(life, retrained)
+    assert [event.cut for event in swapped] == [1, 2, 3]
+    assert estimates(swapped) == pytest.approx(estimates(alone), abs=1e-4)

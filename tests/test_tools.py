@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,7 +13,9 @@ import pytest
 import drills
 import flank
 import needs
+import toy_shop
 from drills import estimates, holes, watch
+from flank.describing import inspect
 
 STORED = needs.ROOT / "tests" / "stored"
 
@@ -159,3 +162,62 @@ def test_files_of_format_version_1_open_whole():
     )
     monitor.select_tool("worn")
     assert (monitor.status().cuts, monitor.status().advice) == (51, "change")
+
+
+def test_a_new_limit_or_warning_acts_on_the_status_at_once():
+    monitor = drills.monitor()
+    watch(holes(5), monitor)
+    for limit, warning, advice in (
+        (0.01, 2, "change"),
+        (None, 99, "change_soon"),
+        (None, 2, "continue"),
+    ):
+        monitor.set_limit(limit)
+        monitor.set_warning(warning)
+        assert [s.advice for s in (monitor.status(), *monitor.tools())] == [advice] * 2
+
+
+@pytest.fixture(scope="module")
+def of_life(tmp_path_factory):
+    campaign = toy_shop.campaign(tmp_path_factory.mktemp("life"), every=0, ended=range(5))
+    return flank.train(campaign, toy_shop.QUICK)
+
+
+def test_a_limit_far_past_training_is_refused_with_what_was_meant(of_life):
+    for model, limit, message in (
+        (drills.model(), 120, r"120 mm is far past .* did you mean 0\.12\?"),
+        (drills.model(), 1.2, r"did you mean 0\.12\?"),
+        (drills.model(), 1e9, r"what training measured$"),
+        (of_life, 90, r"9,000% of life .* did you mean 0\.9\?"),
+    ):
+        with pytest.raises(flank.FlankError, match=message):
+            flank.Monitor(model).set_limit(limit)
+    with pytest.raises(flank.FlankError, match=r"campaign\.toml: wear_limit_mm: .* mean 0\.12\?"):
+        flank.train(replace(drills.campaign().only("drill01"), wear_limit_mm=120))
+
+
+def test_a_limit_in_shares_does_not_become_one_in_millimetres(of_life, tmp_path):
+    monitor = flank.Monitor(of_life)
+    monitor.set_limit(0.55)
+    monitor.swap_model(flank.train(toy_shop.campaign(tmp_path), toy_shop.QUICK))
+    monitor.new_tool("T1")
+    monitor.set_context(feed=0.2)
+    life = (toy_shop.signals(np.random.default_rng(cut), cut / 20) for cut in range(1, 21))
+    assert watch(life, monitor)[-1].advice == "change"
+
+
+def test_a_state_file_is_described_without_its_model(tmp_path):
+    monitor, (hole,) = drills.monitor(), holes(1)
+    monitor.new_tool("T2", 7)
+    hole[2500:, :2] = 0
+    monitor.feed(hole)
+    monitor.save_state(tmp_path / "tools.state")
+    assert inspect(tmp_path / "tools.state").data == {
+        "kind": "state",
+        "tool": "T2",
+        "alarms": ("breakage",),
+        "tools": [
+            {"id": "T1", "cuts": 0, "change": None},
+            {"id": "T2", "cuts": 8, "change": "breakage"},
+        ],
+    }

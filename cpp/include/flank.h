@@ -14,8 +14,9 @@
  * Producer and consumer calls never allocate, lock or make a system call, and they leave the
  * floating-point mode as they found it.
  *
- * A frame is one sample of every channel, in the model's order. Text is UTF-8. Set the `size` of a
- * struct to its sizeof before passing it, so that later releases can add fields. */
+ * A frame is one sample of every channel, in the model's order and in its units: the runtime scales
+ * nothing, see flank_channel_scale. Text is UTF-8. Set the `size` of a struct to its sizeof before
+ * passing it, so that later releases can add fields. */
 #ifndef FLANK_H
 #define FLANK_H
 
@@ -53,7 +54,7 @@ typedef enum flank_result {
   FLANK_NO_MEMORY = -2,    /* allocation failed, or the memory given is too small */
   FLANK_DAMAGED = -3,      /* not a whole, valid model or state */
   FLANK_NEWER_FORMAT = -4, /* written by a later release */
-  FLANK_TOO_LARGE = -5,    /* past a FLANK_MAX_ limit */
+  FLANK_TOO_LARGE = -5,    /* past a FLANK_MAX_ limit, or see flank_check_limit */
   FLANK_RING_FULL = -6,    /* the command was refused: poll, then send it again */
   FLANK_BUSY = -7,         /* not during a cut */
   FLANK_MISMATCH = -8,     /* the other model has other channels, rate or context */
@@ -103,6 +104,17 @@ FLANK_API const char* flank_category_name(const flank_model* model, size_t conte
                                           size_t category);
 FLANK_API const char* flank_state_name(const flank_model* model, size_t state);
 
+/* [any] The unit to push a channel in, such as "N", or "" if training named none; and the factor
+ * that took the recordings' column, such as volts, to that unit. Multiply by it before you push
+ * values like the recorded ones. NULL and NaN past the last channel, and for a file of format
+ * version 1, which tells them only to Python: load and save it there. */
+FLANK_API const char* flank_channel_unit(const flank_model* model, size_t channel);
+FLANK_API double flank_channel_scale(const flank_model* model, size_t channel);
+
+/* [any] FLANK_TOO_LARGE for a limit far past the wear that training measured. `meant`, if not NULL,
+ * then gets what was probably meant, such as 0.9 for 90, or NaN. */
+FLANK_API flank_result flank_check_limit(const flank_model* model, float limit, float* meant);
+
 /* [any] The kernel sets that this processor can run, fastest first. NULL past the last one. */
 FLANK_API const char* flank_kernels_name(size_t index);
 
@@ -119,7 +131,7 @@ typedef enum flank_advice {
   FLANK_ADVICE_UNKNOWN = 0,
   FLANK_ADVICE_CONTINUE = 1,
   FLANK_ADVICE_CHANGE_SOON = 2,
-  FLANK_ADVICE_CHANGE = 3 /* holds until flank_new_tool */
+  FLANK_ADVICE_CHANGE = 3 /* holds until flank_new_tool; but see flank_relearn */
 } flank_advice;
 
 typedef enum flank_reason {
@@ -140,7 +152,10 @@ typedef enum flank_reason {
   FLANK_REASON_ALARM = 14,           /* the guard alarmed in this cut */
   FLANK_REASON_COUNT_UNCERTAIN = 15, /* cuts may have gone unseen: see flank_count_cuts */
   FLANK_REASON_DOUBTFUL_STATE = 16,  /* the last wear state is too likely to rule out */
-  FLANK_REASON_NOT_RECORDED = 17     /* counted by flank_count_cuts */
+  FLANK_REASON_NOT_RECORDED = 17,    /* counted by flank_count_cuts */
+  FLANK_REASON_BREAKAGE = 18,        /* change: the tool broke */
+  FLANK_REASON_BAD_CLOCK = 19,       /* context that counts up fell, stalled or jumped */
+  FLANK_REASON_NO_TRIGGER = 20       /* the tool seems to cut, yet the trigger does not fire */
 } flank_reason;
 
 /* Bits, so that a status can hold several. */
@@ -244,6 +259,11 @@ FLANK_API flank_result flank_forget_tool(flank_monitor* monitor, const char* id)
  * FLANK_REASON_COUNT_UNCERTAIN, so 0 says that none was missed. */
 FLANK_API flank_result flank_count_cuts(flank_monitor* monitor, uint32_t cuts);
 
+/* [producer] An operator has found the current tool sound, and it is the process that has changed.
+ * This lifts the advice to change after a breakage, but not after wear, and the guard takes the
+ * next cut as its reference. Latched alarms still need flank_acknowledge. */
+FLANK_API flank_result flank_relearn(flank_monitor* monitor);
+
 /* [producer] All the model's context values, for the cuts that start from now on. A category is
  * given by its index, or -1 if the model does not list it. NaN is a value not known. */
 FLANK_API flank_result flank_set_context(flank_monitor* monitor, const float* values, size_t count);
@@ -279,10 +299,16 @@ typedef struct flank_status {
 /* [consumer] */
 FLANK_API flank_result flank_get_status(const flank_monitor* monitor, flank_status* status);
 
+/* [consumer] The status as it would be with each known tool in the spindle, in turn;
+ * FLANK_BAD_ARGUMENT past the last one. */
+FLANK_API flank_result flank_get_tool(const flank_monitor* monitor, size_t index,
+                                      flank_status* status);
+
 /* [consumer] Clears the latched alarms. */
 FLANK_API flank_result flank_acknowledge(flank_monitor* monitor);
 
-/* [consumer] Replaces the model's limit, from the next cut's end on. NaN restores it. */
+/* [consumer] Replaces the model's limit at once, if flank_check_limit allows it. NaN restores the
+ * model's. A higher limit does not lift the advice to change once a cut has given it. */
 FLANK_API flank_result flank_set_limit(flank_monitor* monitor, float limit);
 
 /* [consumer] How many cuts before change the advice is change_soon. It starts at 2. */
@@ -313,7 +339,8 @@ FLANK_API flank_result flank_save_state(const flank_monitor* monitor, void* buff
 FLANK_API flank_result flank_restore_state(flank_monitor* monitor, const void* bytes, size_t size);
 
 /* [consumer] Goes on with a retrained model, between cuts, keeping what flank_restore_state would.
- * A model with a larger flank_monitor_size needs the difference in flank_options.spare_bytes. */
+ * A model with a larger flank_monitor_size needs the difference in flank_options.spare_bytes. A
+ * limit that does not suit the new model gives way to that model's own. */
 FLANK_API flank_result flank_swap_model(flank_monitor* monitor, const flank_model* model);
 
 /* ---- For training and export. A controller needs none of this ---- */

@@ -11,6 +11,10 @@ enum Column { kEstimate, kLow, kHigh, kColumns };
 constexpr int kMaxRows = 256;
 constexpr float kMostRemaining = 1e9f;
 
+// How far a limit may lie past the most that training measured. The model's own gets more room,
+// since a first campaign may stop long before its tools wear out.
+constexpr float kShareReach = 1.25f, kWearReach = 2, kOwnReach = 20;
+
 // Linear between the table's rows, and along its end segments beyond them.
 float look_up(const Calibration& calibration, Column from, float value, Column to) {
   const float* row = calibration.interval;
@@ -41,16 +45,37 @@ void Calibration::load(Sections& file, int state_count) {
   target = names.count ? names[0] : "";
   limit = file.has("advice.limit") ? float(file.number("advice.limit", FLT_MIN, FLT_MAX)) : NAN;
   safe_below = file.has("advice.safe_below") ? float(file.number("advice.safe_below", 0, 1)) : NAN;
-  if (!file.has("advice.interval")) return;
   run_in_cuts =
       file.has("advice.run_in_cuts") ? float(file.number("advice.run_in_cuts", 0, FLT_MAX)) : 0;
-  rows = file.rows("advice.interval", 2, kMaxRows);
-  interval = file.floats("advice.interval", rows, kColumns);
+  if (file.has("advice.interval")) {
+    rows = file.rows("advice.interval", 2, kMaxRows);
+    interval = file.floats("advice.interval", rows, kColumns);
+  }
   for (int i = 1; i < rows && file.ok(); ++i) {
     const float *row = interval + i * kColumns, *before = row - kColumns;
     file.require(row[kEstimate] > before[kEstimate] && row[kHigh] > before[kHigh],
                  "advice.interval", "does not rise");
   }
+
+  is_share = std::strcmp(target, "life_used") == 0;
+  most_measured = is_share ? 1 : interval ? interval[(rows - 1) * kColumns] : INFINITY;
+  if (file.has("advice.most_measured"))
+    most_measured = float(file.number("advice.most_measured", FLT_MIN, FLT_MAX));
+  if (limit > kOwnReach * most_measured) limit = NAN;
+}
+
+bool Calibration::allows(float other_limit) const {
+  return other_limit <= (is_share ? kShareReach : kWearReach) * most_measured ||
+         other_limit <= limit;
+}
+
+float Calibration::meant_by(float other_limit) const {
+  // Micrometres, per cent, or a slipped decimal point.
+  for (float factor : {is_share ? 100.f : 1000.f, 100.f, 10.f}) {
+    const float meant = other_limit / factor;
+    if (allows(meant) && meant >= most_measured / 10) return meant;
+  }
+  return NAN;
 }
 
 flank_wear unknown_wear(flank_reason reason) {

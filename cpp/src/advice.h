@@ -8,7 +8,13 @@ namespace flank {
 struct Calibration {
   void load(Sections& file, int states);
 
+  bool allows(float other_limit) const;
+  // The likely slip behind a limit that is not allowed, or NaN.
+  float meant_by(float other_limit) const;
+
   const char* target;
+  bool is_share;          // of life, rather than millimetres
+  float most_measured;    // infinite if not known
   float limit;            // or NaN
   const float* interval;  // rows of estimate, low and high, from tools left out of training
   int rows;               // 0: not validated

@@ -1,4 +1,5 @@
 // The C API: models and names.
+#include <cmath>
 #include <cstdio>
 #include <new>
 
@@ -64,7 +65,10 @@ const char* flank_reason_name(int reason) {
                                            "alarm",
                                            "count_uncertain",
                                            "doubtful_state",
-                                           "not_recorded"};
+                                           "not_recorded",
+                                           "breakage",
+                                           "bad_clock",
+                                           "no_trigger"};
   return name_of(reason, kNames);
 }
 
@@ -132,6 +136,23 @@ flank_result flank_model_describe(const flank_model* model, flank_model_info* in
 
 const char* flank_channel_name(const flank_model* model, size_t channel) {
   return is_live(model) ? model->setup.channels[channel] : nullptr;
+}
+
+const char* flank_channel_unit(const flank_model* model, size_t channel) {
+  return is_live(model) ? model->setup.units[channel] : nullptr;
+}
+
+double flank_channel_scale(const flank_model* model, size_t channel) {
+  return flank_channel_unit(model, channel) ? model->setup.scales[channel] : NAN;
+}
+
+flank_result flank_check_limit(const flank_model* model, float limit, float* meant) {
+  const FloatMode mode;
+  if (meant) *meant = NAN;
+  if (!is_live(model) || !(limit > 0) || std::isinf(limit)) return FLANK_BAD_ARGUMENT;
+  if (model->calibration.allows(limit)) return FLANK_OK;
+  if (meant) *meant = model->calibration.meant_by(limit);
+  return FLANK_TOO_LARGE;
 }
 
 const char* flank_context_name(const flank_model* model, size_t context) {

@@ -162,6 +162,8 @@ flank_result flank_count_cuts(flank_monitor* monitor, uint32_t cuts) {
   return send(monitor, Command::count_cuts, cuts);
 }
 
+flank_result flank_relearn(flank_monitor* monitor) { return send(monitor, Command::relearn); }
+
 flank_result flank_set_context(flank_monitor* monitor, const float* values, size_t count) {
   if (!is_live(monitor) || count != monitor->context_count || (count > 0 && !values))
     return FLANK_BAD_ARGUMENT;
@@ -188,8 +190,15 @@ flank_result flank_stream_break(flank_monitor* monitor) {
 
 flank_result flank_get_status(const flank_monitor* monitor, flank_status* status) {
   if (!is_live(monitor) || !is_sized(status)) return FLANK_BAD_ARGUMENT;
+  const FloatMode mode;
   monitor->stream.describe(*status);
   return FLANK_OK;
+}
+
+flank_result flank_get_tool(const flank_monitor* monitor, size_t index, flank_status* status) {
+  if (!is_live(monitor) || !is_sized(status)) return FLANK_BAD_ARGUMENT;
+  const FloatMode mode;
+  return monitor->stream.describe_tool(index, *status) ? FLANK_OK : FLANK_BAD_ARGUMENT;
 }
 
 flank_result flank_acknowledge(flank_monitor* monitor) {
@@ -197,9 +206,12 @@ flank_result flank_acknowledge(flank_monitor* monitor) {
 }
 
 flank_result flank_set_limit(flank_monitor* monitor, float limit) {
-  return adjust(
-      monitor, [&] { return std::isnan(limit) || (limit > 0 && std::isfinite(limit)); },
-      [&](Stream& stream) { stream.limit = limit; });
+  const FloatMode mode;
+  if (!is_live(monitor)) return FLANK_BAD_ARGUMENT;
+  const flank_result checked =
+      std::isnan(limit) ? FLANK_OK : flank_check_limit(&monitor->stream.model(), limit, nullptr);
+  if (checked == FLANK_OK) monitor->stream.limit = limit;
+  return checked;
 }
 
 flank_result flank_set_warning(flank_monitor* monitor, uint32_t cuts) {

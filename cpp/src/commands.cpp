@@ -15,6 +15,10 @@ void Stream::apply(const Command& command) {
       tools_[tool_].count_uncertain = false;
       if (command.number > 0) tools_.history(tool_).wear = unknown_wear(FLANK_REASON_NOT_RECORDED);
       return;
+    case Command::relearn:
+      if (tool_ < 0) return;
+      tools_[tool_].is_broken = false;
+      return tools_.history(tool_).profiles.relearn();
     case Command::context:
       std::copy_n(command.values, FLANK_MAX_CONTEXT, context_);
       if (idle_.blocks == 0 && idle_.frames == 0) idle_.interrupt(next_length());
@@ -22,13 +26,7 @@ void Stream::apply(const Command& command) {
     case Command::start_cut:
       return start_cut(command.number);
     case Command::gate:
-      if (gate_open_ && !command.number && awaited_ > 0) {
-        awaited_ = 0;
-        raise(FLANK_ALARM_MISSING_TOOL, setup().trigger, frame_);
-      }
-      if (!gate_open_ && command.number) may_be_silent_ = false;
-      gate_open_ = command.number != 0;
-      return;
+      return set_gate(command.number != 0);
     case Command::stream_break:
       return break_stream();
     case Command::gap:
@@ -60,13 +58,39 @@ void Stream::start_cut(uint64_t within) {
     interrupt();
     begin_cut();
   } else if (!in_window() || !segmenter_.is_confirmed) {
+    stop_awaiting();
     awaited_ = within ? within : next_length();
   }
 }
 
+// A cut that was announced, and never came.
+void Stream::stop_awaiting() {
+  if (awaited_ > 0) doubt_tool(FLANK_REASON_NO_TRIGGER);
+  awaited_ = 0;
+}
+
+void Stream::set_gate(bool open) {
+  constexpr int kMostEmptyMoves = 3;  // a program may well feed through air now and then
+  if (open == gate_open_) return;
+  gate_open_ = open;
+  if (open) {
+    may_be_silent_ = false;
+    opened_at_ = frame_;
+    return;
+  }
+  if (awaited_ > 0) raise(FLANK_ALARM_MISSING_TOOL, setup().trigger, frame_);
+  awaited_ = 0;
+  const bool was_empty = setup().has_trigger() && !is_cutting() && frame_ >= opened_at_ &&
+                         frame_ - opened_at_ >= next_length() / 2;
+  empty_moves_ = std::min(empty_moves_ + was_empty, kMostEmptyMoves);
+  if (was_empty && empty_moves_ == kMostEmptyMoves) doubt_tool(FLANK_REASON_NO_TRIGGER);
+}
+
 void Stream::break_stream() {
   interrupt();
-  frame_ = awaited_ = fault_until_ = blind_ = blind_until_ = 0;
+  stop_awaiting();
+  hidden_.reset();
+  frame_ = fault_until_ = blind_ = blind_until_ = 0;
   after_break_ = may_be_silent_ = true;
   stalled_ = false;
   idle_.blocks = 0;
@@ -97,7 +121,7 @@ void Stream::report_gap(uint64_t frames) {
   // Any load after this much may be another cut's, and counting one too many is the safe mistake.
   if (is_cutting() && past_window >= length / 4) end_cut(false);
   if (past_window >= length) doubt_count();
-  awaited_ = 0;
+  stop_awaiting();
   spoil_starts_until(frame_, FLANK_REASON_GAP);
 }
 

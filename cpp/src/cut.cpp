@@ -27,10 +27,19 @@ void Stream::begin_cut() {
 
 // The cut is counted now, so that nothing which happens to it later can lose the count.
 void Stream::confirm_cut() {
-  awaited_ = 0;
+  awaited_ = empty_moves_ = 0;
+  hidden_.reset();
   if (!cut_.spoiled) fault_until_ = 0;
   count_cuts(1);
-  if (tool_ >= 0 && cut_.problem == FLANK_REASON_NONE) {
+  if (tool_ < 0) return;
+  // The advice to change that a lower limit brought holds from here on, as a cut's would.
+  const flank_wear before = advice_now(tool_);
+  tools_[tool_].must_change |=
+      before.advice == FLANK_ADVICE_CHANGE && before.reason == FLANK_REASON_LIMIT;
+  const bool on_time =
+      tools_.clocks(tool_).follow(model_->clocks, tools_[tool_].cuts, cut_.context);
+  if (!on_time && cut_.problem == FLANK_REASON_NONE) cut_.problem = FLANK_REASON_BAD_CLOCK;
+  if (cut_.problem == FLANK_REASON_NONE) {
     network_.begin(tools_[tool_].cuts, cut_.context, tools_.features(tool_),
                    tools_.history(tool_).earlier);
   }
@@ -107,9 +116,9 @@ flank_wear Stream::assess() {
   front_end_.finish(network_.features());
   if (!network_.finish(wear)) return wear;
 
-  const Calibration& calibration = model_->calibration;
-  advise(calibration, std::isnan(limit) ? calibration.limit : limit, warning, tools_[tool_].cuts,
-         wear);
+  advise(model_->calibration, limit_now(), warning, tools_[tool_].cuts, wear);
+  // What is left of a broken cut must not pass for wear, which relearning could not lift.
+  if (cut_.alarms & FLANK_ALARM_BREAKAGE) wear.advice = FLANK_ADVICE_UNKNOWN;
   if (cut_.alarms) {
     doubt(wear, FLANK_REASON_ALARM);
   } else {
@@ -120,9 +129,10 @@ flank_wear Stream::assess() {
 
 void Stream::end_cut(bool at_rest) {
   segmenter_.phase = Segmenter::idle;
+  opened_at_ = UINT64_MAX;
   if (cut_.left_over) return;
   guard_.finish(at_rest);
-  if (tool_ >= 0 && !cut_.spoiled && !cut_.alarms) {
+  if (tool_ >= 0 && !cut_.spoiled && !cut_.alarms && !tools_[tool_].is_broken) {
     guard_.teach(tools_.history(tool_).profiles, tools_.levels(tool_));
   }
   if (trace_) emit(FLANK_EVENT_TRACE, cut_.start, cut_.end).wear.reason = cut_.problem;

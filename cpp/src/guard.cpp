@@ -44,6 +44,7 @@ void Guard::begin(uint32_t length, uint32_t settings, const Profiles* profiles, 
   settings_ = settings;
   limits_bin_ = filling_bin_ = -1;
   reference_count_ = 0;
+  relearned_ = profiles && profiles->relearned;
   for (int age = 0; profiles && age < profiles->count; ++age) {
     const int place = (profiles->newest + kProfiles - age) % kProfiles;
     if (profiles->settings[place] != settings) continue;
@@ -85,6 +86,13 @@ void Guard::set_limits() {
       low = lower(low, quad_at(setup_->idle + q * kQuad));
       high = higher(high, quad_at(setup_->idle + q * kQuad));
     }
+    Quad step_slack = all(step_slack_);
+    if (relearned_ && reference_count_ == 0) {  // this cut shows what the load now is
+      low = all(-INFINITY), high = -low;
+      step_slack *= 2;
+    } else if (relearned_) {
+      step_slack *= higher(all(1), scale_[q] / model_->scale[0][q]);
+    }
     const Quad unit = scale_[q] * slack_;
     const Quad below = model_->margins[in_window ? 0 : 2][q],
                above = model_->margins[in_window ? 1 : 3][q];
@@ -92,8 +100,8 @@ void Guard::set_limits() {
                   high,
                   low - below * unit,
                   high + above * unit,
-                  model_->rise[here][q] * step_slack_,
-                  model_->fall[here][q] * step_slack_};
+                  model_->rise[here][q] * step_slack,
+                  model_->fall[here][q] * step_slack};
   }
 }
 

@@ -24,7 +24,11 @@ struct GuardLimits {
 
 // A tool's last cuts without an alarm. The newest is in place `newest`, the others before it.
 struct Profiles {
-  uint16_t count, newest;
+  void relearn() { *this = {0, true, 0, {}}; }
+
+  uint8_t count;
+  uint8_t relearned;  // an operator has said that the cuts may differ from those of training
+  uint16_t newest;
   uint32_t settings[kProfiles];
 };
 
@@ -87,6 +91,7 @@ class Guard {
   Bins bins_;
   uint32_t settings_;
   Table references_[kProfiles];
+  bool relearned_;
   int reference_count_, limits_bin_, filling_bin_;
   float filled_;
   Quad scale_[kMaxQuads];

@@ -22,6 +22,16 @@ void IdleLevel::forget() {
   interrupt(length);
 }
 
+void IdleLevel::move(const Setup& from, const Setup& to) {
+  if (!to.has_trigger()) return forget();
+  for (int c = 0; c < to.channels.count; ++c) {
+    const float shift = from.idle[c] - to.idle[c], level = drift[c] + shift;
+    for (uint32_t block = 0; block < blocks; ++block) means[block][c] += shift;
+    drift[c] = drift[c] != 0 && std::abs(level) > to.idle_band[c] ? level : 0;
+  }
+  find_drift(to);
+}
+
 bool IdleLevel::is_valid() const {
   bool finite = true;
   for (int c = 0; c < FLANK_MAX_CHANNELS; ++c) {
@@ -46,7 +56,10 @@ void IdleLevel::finish_block(const Setup& setup) {
     means[0][c] = float(sums[c] / frames - setup.idle[c]);
   start_block();
   if (was_reset(setup)) blocks = 2;
+  find_drift(setup);
+}
 
+void IdleLevel::find_drift(const Setup& setup) {
   // The newest block may hold the start of an entry, so it waits for the next. Of the others,
   // ranked by load, those from an eighth to three eighths are averaged: a slow entry is in the
   // higher ones, and a drill being pulled out in the lowest.

@@ -9,13 +9,16 @@ namespace flank {
 struct IdleLevel {
   static constexpr uint32_t kBlocks = 24;
 
-  void add(const Setup& setup, const float* frame) {
+  // True if the frame ends a block.
+  bool add(const Setup& setup, const float* frame) {
     if (settling > 0) {
       --settling;
-      return;
+      return false;
     }
     for (int c = 0; c < setup.channels.count; ++c) sums[c] += frame[c];
-    if (++frames >= block_frames) finish_block(setup);
+    if (++frames < block_frames) return false;
+    finish_block(setup);
+    return true;
   }
 
   // A cut of `length` frames has started.
@@ -23,6 +26,9 @@ struct IdleLevel {
 
   // The stream starts anew, or the amplifier was reset.
   void forget();
+
+  // Goes on under a model whose idle levels may differ.
+  void move(const Setup& from, const Setup& to);
 
   bool is_valid() const;
 
@@ -35,6 +41,7 @@ struct IdleLevel {
  private:
   void start_block();
   void finish_block(const Setup& setup);
+  void find_drift(const Setup& setup);
   bool was_reset(const Setup& setup) const;
 };
 

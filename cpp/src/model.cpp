@@ -17,6 +17,7 @@ flank_result flank_model::load(const uint8_t* bytes, size_t size, const char*& w
   }
   setup.load(file);
   expected.load(file, setup);
+  if (file.ok()) clocks.load(file, setup, expected.context + setup.context.count);
   guard.load(file, setup);
   encoders.load(file, setup);
   head.load(file, setup, encoders.codes);

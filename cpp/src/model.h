@@ -2,6 +2,7 @@
 #pragma once
 
 #include "advice.h"
+#include "clocks.h"
 #include "encoders.h"
 #include "guard.h"
 #include "network.h"
@@ -20,6 +21,7 @@ struct flank_model {
   flank::Sections file;
   flank::Setup setup;
   flank::Expectations expected;
+  flank::ClockPaces clocks;
   flank::GuardLimits guard;
   flank::Encoders encoders;
   flank::Head head;

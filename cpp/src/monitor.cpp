@@ -69,5 +69,6 @@ flank_result flank_monitor::swap_model(const flank_model& model) {
   if (!fits) return FLANK_NO_MEMORY;
   std::memset(buffers, 0, arena.used());
   stream.start_model();
+  stream.carry_over_from(old);
   return FLANK_OK;
 }

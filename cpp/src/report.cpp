@@ -1,4 +1,6 @@
 // What the monitor tells: events, status and traces.
+#include <cmath>
+
 #include "stream.h"
 
 namespace flank {
@@ -19,7 +21,8 @@ void Stream::raise(flank_alarm kind, int channel, uint64_t frame) {
     fault_until_ = frame + next_length() / 4;
   } else {
     latched_ |= kind;
-    if (tool_ >= 0) doubt(tools_.history(tool_).wear, FLANK_REASON_ALARM);
+    doubt_tool(FLANK_REASON_ALARM);
+    if (tool_ >= 0 && kind == FLANK_ALARM_BREAKAGE) tools_[tool_].is_broken = true;
   }
   if (is_cutting()) cut_.alarms |= kind;
   if (!is_news) return;
@@ -38,16 +41,41 @@ void Stream::doubt_count() {
 }
 
 // What is known of the tool overrides what one cut says.
-flank_wear Stream::qualified(flank_wear wear) const {
-  if (tool_ < 0) return unknown_wear(no_tool_);
-  if (tools_[tool_].must_change) {
+flank_wear Stream::qualified(int tool, flank_wear wear) const {
+  if (tool < 0) return unknown_wear(no_tool_);
+  if (tools_[tool].must_change || tools_[tool].is_broken) {
     wear.advice = FLANK_ADVICE_CHANGE;
-    wear.reason = FLANK_REASON_LIMIT;
+    wear.reason = tools_[tool].is_broken ? FLANK_REASON_BREAKAGE : FLANK_REASON_LIMIT;
     wear.remaining_cuts = 0;
-  } else if (tools_[tool_].count_uncertain && wear.advice != FLANK_ADVICE_UNKNOWN) {
+  } else if (tools_[tool].count_uncertain && wear.advice != FLANK_ADVICE_UNKNOWN) {
     doubt(wear, FLANK_REASON_COUNT_UNCERTAIN);
   }
   return wear;
+}
+
+// The last cut's estimate under the present limit and warning.
+flank_wear Stream::advice_now(int tool) const {
+  if (tool < 0) return unknown_wear(no_tool_);
+  const flank_wear& last = tools_.history(tool).wear;
+  const bool is_doubted =
+      last.advice == FLANK_ADVICE_UNKNOWN && last.reason != FLANK_REASON_NO_LIMIT;
+  if (is_doubted || std::isnan(last.estimate)) return qualified(tool, last);
+  const bool is_unjudged = tool == tool_ && in_window() && segmenter_.is_confirmed;
+  flank_wear wear = unknown_wear(FLANK_REASON_NONE);
+  wear.estimate = last.estimate;
+  advise(model_->calibration, limit_now(), warning, tools_[tool].cuts - is_unjudged, wear);
+  return qualified(tool, wear);
+}
+
+void Stream::doubt_tool(flank_reason reason) {
+  if (tool_ >= 0) doubt(tools_.history(tool_).wear, reason);
+}
+
+void Stream::report_unseen_cut(flank_reason reason) {
+  hidden_.reset();
+  count_cuts(1);
+  const uint64_t end = frame_ + 1;
+  report_cut(unknown_wear(reason), end - std::min<uint64_t>(next_length(), end), end);
 }
 
 void Stream::report_cut(flank_wear wear, uint64_t start, uint64_t end) {
@@ -55,7 +83,7 @@ void Stream::report_cut(flank_wear wear, uint64_t start, uint64_t end) {
     tools_[tool_].must_change |= wear.advice == FLANK_ADVICE_CHANGE;
     tools_.history(tool_).wear = wear;
   }
-  emit(FLANK_EVENT_CUT, start, end).wear = qualified(wear);
+  emit(FLANK_EVENT_CUT, start, end).wear = qualified(tool_, wear);
 }
 
 void Stream::describe(flank_status& status) const {
@@ -67,8 +95,20 @@ void Stream::describe(flank_status& status) const {
   status.cuts = tool_ < 0 ? 0 : tools_[tool_].cuts;
   status.tools = tools_.known();
   std::memcpy(status.tool, tool_id_, sizeof status.tool);
-  status.wear = qualified(tool_ < 0 ? flank_wear{} : tools_.history(tool_).wear);
+  status.wear = advice_now(tool_);
   if (faulty) doubt(status.wear, FLANK_REASON_SENSOR_FAULT);
+}
+
+bool Stream::describe_tool(size_t index, flank_status& status) const {
+  int tool = 0;
+  while (tool < tools_.count && (!tools_[tool].id[0] || index-- > 0)) ++tool;
+  if (tool == tools_.count) return false;
+  describe(status);
+  if (tool == tool_) return true;
+  status.cuts = tools_[tool].cuts;
+  std::memcpy(status.tool, tools_[tool].id, sizeof status.tool);
+  status.wear = advice_now(tool);
+  return true;
 }
 
 bool Stream::trace_array(size_t index, flank_array& array) const {

@@ -7,6 +7,10 @@ namespace flank {
 void Setup::load(Sections& file) {
   sample_rate_hz = file.number("sample_rate_hz", 1e-6, 1e12);
   channels = file.names("channels", 1, FLANK_MAX_CHANNELS);
+  if (file.has("channels.units"))
+    units = file.names("channels.units", channels.count, channels.count);
+  for (int c = 0; c < units.count; ++c)
+    scales[c] = file.number({"channels.%d.scale", c}, -FLT_MAX, FLT_MAX);
   context = file.names("context", 0, FLANK_MAX_CONTEXT);
   for (int i = 0; i < context.count; ++i) {
     categories[i] = file.names({"context.%d.categories", i}, 0, FLANK_MAX_CATEGORIES);

@@ -16,7 +16,8 @@ struct Setup {
   int quads() const { return round_up(channels.count, kQuad) / kQuad; }
 
   double sample_rate_hz;
-  Names channels, context, categories[FLANK_MAX_CONTEXT];
+  Names channels, units, context, categories[FLANK_MAX_CONTEXT];
+  double scales[FLANK_MAX_CHANNELS];
   const float* idle;       // each channel's level between cuts, in training; padded to quads
   const float* idle_band;  // an idle level this near it is not drift
   int trigger;             // a channel, or -1

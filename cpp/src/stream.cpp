@@ -29,6 +29,14 @@ void Stream::start_model() {
   idle_.interrupt(next_length());
 }
 
+void Stream::carry_over_from(const flank_model& old) {
+  idle_.move(old.setup, setup());
+  hidden_.reset();
+  const Calibration& calibration = model_->calibration;
+  if (std::strcmp(calibration.target, old.calibration.target) != 0 || !calibration.allows(limit))
+    limit = NAN;
+}
+
 uint32_t Stream::next_length() const {
   const uint32_t length = setup().cut_length(context_);
   return length ? length : setup().samples;
@@ -65,7 +73,7 @@ int Stream::watch_idle(const float* samples, int frames) {
     }
     if (unsound >= 0) raise(FLANK_ALARM_SENSOR_FAULT, unsound, frame_);
     // Without a trigger, frames outside a window may well be under load.
-    if (unsound < 0 && setup().has_trigger()) idle_.add(setup(), samples);
+    if (unsound < 0 && setup().has_trigger() && idle_.add(setup(), samples)) look_for_hidden_cut();
     if (awaited_ > 0 && --awaited_ == 0) raise(FLANK_ALARM_MISSING_TOOL, setup().trigger, frame_);
   }
   return done;
@@ -113,13 +121,16 @@ bool Stream::watch_trigger(const float* frame, bool sound) {
     spoil_starts_until(frame_ + 1, FLANK_REASON_SENSOR_FAULT);
   }
   // Blind for a cut's length: one is taken to have been made. For much longer, nobody knows.
-  if (blind_ == length) {
-    count_cuts(1);
-    report_cut(unknown_wear(FLANK_REASON_SENSOR_FAULT), frame_ + 1 - std::min(length, frame_ + 1),
-               frame_ + 1);
-  }
+  if (blind_ == length) report_unseen_cut(FLANK_REASON_SENSOR_FAULT);
   if (blind_ == 3 * length) doubt_count();
   return false;
+}
+
+void Stream::look_for_hidden_cut() {
+  const HiddenCuts::Finding finding = hidden_.take(setup(), model_->guard, idle_.means[0],
+                                                   idle_.drift, idle_.block_frames, next_length());
+  if (finding == HiddenCuts::under_way) doubt_tool(FLANK_REASON_NO_TRIGGER);
+  if (finding == HiddenCuts::made) report_unseen_cut(FLANK_REASON_NO_TRIGGER);
 }
 
 int Stream::watch_pause(const float* samples, int frames) {

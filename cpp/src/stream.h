@@ -2,6 +2,7 @@
 #pragma once
 
 #include "front_end.h"
+#include "hidden_cuts.h"
 #include "idle.h"
 #include "ring.h"
 #include "segmenter.h"
@@ -15,6 +16,7 @@ class Stream {
   void place(Arena& arena, size_t most_tools, bool trace);
   void place_model(Arena& arena, const flank_model& model);
   void start_model();
+  void carry_over_from(const flank_model& old);
 
   // Takes frames until it has an event to hand over, and returns how many. Like apply(), it may be
   // called only while no event waits.
@@ -26,6 +28,7 @@ class Stream {
 
   void check_clock(uint64_t now_ns, uint64_t timeout_ns);
   void describe(flank_status& status) const;
+  bool describe_tool(size_t index, flank_status& status) const;
   bool trace_array(size_t index, flank_array& array) const;
   void acknowledge() { latched_ = 0; }
   void set_sensitivity(float sensitivity) { guard_.set_sensitivity(sensitivity); }
@@ -59,6 +62,7 @@ class Stream {
   // stream.cpp: frames.
   int watch_idle(const float* samples, int frames);
   bool watch_trigger(const float* frame, bool sound);
+  void look_for_hidden_cut();
   int watch_pause(const float* samples, int frames);
   int wait(int frames);
   int follow_cut(const float* samples, int frames);
@@ -82,13 +86,19 @@ class Stream {
   flank_event& emit(flank_event_type type, uint64_t start, uint64_t end);
   void raise(flank_alarm kind, int channel, uint64_t frame);
   void report_cut(flank_wear wear, uint64_t start, uint64_t end);
-  flank_wear qualified(flank_wear wear) const;
+  flank_wear qualified(int tool, flank_wear wear) const;
+  flank_wear advice_now(int tool) const;
+  float limit_now() const { return limit == limit ? limit : model_->calibration.limit; }
+  void doubt_tool(flank_reason reason);
+  void report_unseen_cut(flank_reason reason);
   void count_cuts(uint64_t cuts);
   void doubt_count();
 
   // commands.cpp
   void change_tool(const Command& command);
   void start_cut(uint64_t within);
+  void set_gate(bool open);
+  void stop_awaiting();
   void break_stream();
   void report_gap(uint64_t frames);
 
@@ -100,6 +110,7 @@ class Stream {
   bool trace_;
   Segmenter segmenter_;
   IdleLevel idle_;
+  HiddenCuts hidden_;
   Piece piece_;
   Sensors sensors_;
   Guard guard_;
@@ -117,6 +128,10 @@ class Stream {
   bool gate_open_ = true;
   bool after_break_ = false;
   uint64_t awaited_ = 0;  // idle frames left in which an announced cut's load must come
+
+  uint64_t opened_at_ = UINT64_MAX;  // the gate, unless a cut has come since
+  int empty_moves_ =
+      0;  // openings of the gate in a row that were long enough for a cut, and had none
 
   int latched_ = 0;
   uint64_t fault_until_ = 0;  // a sensor fault shows while frame_ is below this

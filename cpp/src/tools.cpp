@@ -5,6 +5,7 @@ namespace flank {
 void Tools::place_counts(Arena& arena, size_t most_tools) {
   most = int(most_tools);
   tools_ = arena.take<Tool>(most);
+  clocks_ = arena.take<Clocks>(most);
 }
 
 void Tools::place_histories(Arena& arena, const flank_model& model) {
@@ -29,7 +30,7 @@ int Tools::declare(const char* id, uint32_t cuts) {
   if (tool < 0) tool = find("");
   if (tool < 0 && count == most) return -1;
   if (tool < 0) tool = count++;
-  tools_[tool] = {{}, cuts, 0, 0};
+  tools_[tool] = {{}, cuts, 0, 0, 0};
   std::strcpy(tools_[tool].id, id);
   clear_history(tool);
   return tool;
@@ -46,6 +47,7 @@ int Tools::known() const {
 
 void Tools::clear_history(int tool) {
   std::memset(&history(tool), 0, history_bytes);
+  clocks_[tool] = {};
   history(tool).wear = unknown_wear(FLANK_REASON_NO_CUT_YET);
 }
 
@@ -62,7 +64,7 @@ bool Tools::is_valid(const History& history) const {
   return history.earlier <= kept_ && history.profiles.count <= kProfiles &&
          history.profiles.newest < kProfiles && wear.state >= -1 && wear.state < states_ &&
          uint32_t(wear.advice) <= FLANK_ADVICE_CHANGE &&
-         uint32_t(wear.reason) <= FLANK_REASON_NOT_RECORDED;
+         uint32_t(wear.reason) <= FLANK_REASON_NO_TRIGGER;
 }
 
 }  // namespace flank

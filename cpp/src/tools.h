@@ -1,6 +1,7 @@
 // What the monitor remembers of each tool.
 #pragma once
 
+#include "clocks.h"
 #include "model.h"
 
 namespace flank {
@@ -10,7 +11,7 @@ struct Tool {
   char id[kNameBytes];
   uint32_t cuts;
   uint32_t count_uncertain;
-  uint32_t must_change;
+  uint8_t must_change, is_broken;
 };
 
 // Belongs to one model. Saved as it is, with the profile levels and features that follow it.
@@ -39,6 +40,7 @@ class Tools {
   }
   Quad* levels(int tool) const { return reinterpret_cast<Quad*>(&history(tool) + 1); }
   float* features(int tool) const { return reinterpret_cast<float*>(levels(tool) + levels_); }
+  Clocks& clocks(int tool) const { return clocks_[tool]; }
   bool is_valid(const History& history) const;
 
   int known() const;
@@ -49,6 +51,7 @@ class Tools {
 
  private:
   Tool* tools_;
+  Clocks* clocks_;
   char* histories_;
   uint32_t kept_, features_, levels_;
   int states_;

@@ -39,7 +39,8 @@ class Known:
 
     least: Array  # of a cut's mean, and of its peak-to-peak
     most: Array
-    context: Array  # least, most; a column for each context value; no most for one that counts up
+    context: Array  # least, most; a column for each context value; no most for a clock
+    paces: Array | None = None  # a row for each: a clock's start, slowest, fastest, longest stall
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ class Calibration:
     interval: Array | None = None  # rows of estimate, low, high; estimate and high must rise
     safe_below: float | None = None  # continue only while the last state is less likely than this
     run_in_cuts: float | None = None  # the steady cuts that a new edge's first wear is worth
+    most_measured: float | None = None  # a limit far past this is refused
 
 
 @dataclass(frozen=True)

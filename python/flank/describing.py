@@ -1,4 +1,4 @@
-"""What `flank inspect` says of a model, a campaign or a recording: as data, and in words."""
+"""What `flank inspect` says of a model, state, campaign or recording: as data, and in words."""
 
 from __future__ import annotations
 
@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from flank import outputs, wording
+from flank import _runtime, outputs, wording
+from flank.blueprint import Blueprint
 from flank.errors import FlankError
 from flank.model import Model, load
+from flank.monitor import Monitor
 from flank.network import Dense, Gru, Network, StateHead
-from flank.signals import Setup
+from flank.signals import MIN_CUT_SAMPLES, Channel, CutLength, Setup
 from flank.storage import PathLike
 from flank.wording import counted
 
@@ -48,7 +50,7 @@ def inspect(
         if plot:
             raise FlankError(f"{path}: only a campaign can be plotted")
         if outputs.is_of_kind(path, outputs.STATE):
-            raise FlankError(f"{path}: is a state file, which only `flank monitor --state` reads")
+            return _describe_state(path)
         is_model = outputs.is_of_kind(path, outputs.MODEL)
         return describe_model(load(path)) if is_model else _describe_recording(path)
     campaign = load_campaign(path)
@@ -155,6 +157,30 @@ def _weights(part: object) -> int:
     if is_dataclass(part):
         return sum(_weights(getattr(part, field.name)) for field in fields(part))
     return sum(map(_weights, part)) if isinstance(part, tuple) else 0
+
+
+def _describe_state(path: Path) -> Inspection:
+    # Under any model but its own a state keeps its counts and alarms, which is what is shown.
+    any_setup = Setup(1.0, (Channel("any"),), CutLength(MIN_CUT_SAMPLES))
+    monitor = Monitor(Model.build(Blueprint.trusting(any_setup)), max_tools=_runtime.MAX_TOOLS)
+    monitor.restore_state(path)
+    now, known = monitor.status(), monitor.tools()
+    tools = [
+        {"id": t.tool, "cuts": t.cuts, "change": t.reason if t.advice == "change" else None}
+        for t in known
+    ]
+    causes = {"limit": "yes, worn", "breakage": "yes, broken"}
+    rows = [(t.tool or "", str(t.cuts), causes.get(t.reason or "", "")) for t in known]
+    alarms = ", ".join(wording.ALARMS[kind] for kind in now.alarms)
+    return Inspection(
+        {"kind": "state", "tool": now.tool, "alarms": now.alarms, "tools": tools},
+        [
+            ("State of", counted(len(tools), "tool")),
+            ("In the spindle", now.tool or "none"),
+            ("Alarms", f"{alarms}; not acknowledged" if alarms else "none"),
+        ],
+        (("Tool", "Cuts", "To be changed"), *rows),
+    )
 
 
 def _describe_recording(path: Path) -> Inspection:

@@ -30,6 +30,14 @@ class Model:
     def save(self, path: PathLike) -> None:
         write_whole(path, self.data)
 
+    def check_limit(self, limit: float) -> None:
+        """Refuse a limit far past the wear that training measured."""
+        too_large, meant = self._native.check_limit(limit)
+        if too_large:
+            given = f"{limit:,.0%} of life" if self.target == "life_used" else f"{limit:g} mm"
+            guess = f"; did you mean {meant:g}?" if meant else ""
+            raise FlankError(f"a limit of {given} is far past what training measured{guess}")
+
     @cached_property
     def sections(self) -> model_file.Sections:
         return self._native.sections()
@@ -41,16 +49,24 @@ class Model:
 
     @cached_property
     def calibration(self) -> Calibration:
-        target, limit, interval, safe_below, run_in_cuts = (
+        target, limit, interval, safe_below, run_in_cuts, most_measured = (
             self.sections.get(f"advice.{name}")
-            for name in ("target", "limit", "interval", "safe_below", "run_in_cuts")
+            for name in (
+                "target",
+                "limit",
+                "interval",
+                "safe_below",
+                "run_in_cuts",
+                "most_measured",
+            )
         )
         return Calibration(
             target=None if target is None else model_file.texts(target)[0],
-            limit=None if limit is None else limit.item(),
+            limit=limit.item() if limit is not None and self._native.limit() else None,
             interval=interval,
             safe_below=None if safe_below is None else safe_below.item(),
             run_in_cuts=None if run_in_cuts is None else run_in_cuts.item(),
+            most_measured=None if most_measured is None else most_measured.item(),
         )
 
     @property

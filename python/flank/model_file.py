@@ -82,6 +82,9 @@ def _entries(blueprint: Blueprint) -> Entries:
 def _setup_entries(setup: Setup) -> Entries:
     yield "sample_rate_hz", setup.sample_rate_hz
     yield "channels", tuple(setup.channel_names)
+    yield "channels.units", tuple(channel.unit for channel in setup.channels)
+    for i, channel in enumerate(setup.channels):
+        yield f"channels.{i}.scale", channel.scale
     yield "context", tuple(setup.context_names)
     for i, context in enumerate(setup.context):
         yield f"context.{i}.categories", context.categories

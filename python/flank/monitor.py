@@ -39,6 +39,12 @@ class Monitor(_runtime.Monitor):
             raise FlankError(f"the model's context is {names}, but got {list(given)}")
         self._set_context([_encode(c, given[c.name]) for c in self.model.setup.context])
 
+    def set_limit(self, limit: float | None) -> None:
+        """Replace the model's limit, in mm or as a share of life. None restores it."""
+        if limit is not None:
+            self.model.check_limit(limit)
+        self._set_limit(limit)
+
     def swap_model(self, model: Model) -> None:
         """Go on with a retrained model, between cuts. Counts are kept and histories dropped."""
         self._swap_model(_native(model))

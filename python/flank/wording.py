@@ -33,6 +33,9 @@ REASONS = {
     "count_uncertain": "cuts may have gone unseen",
     "doubtful_state": "the last state can't be ruled out",
     "not_recorded": "its last cut was not seen",
+    "breakage": "the tool broke",
+    "bad_clock": "a clock in the context fell, stalled or jumped",
+    "no_trigger": "the tool seems to cut, but the trigger does not fire",
 }
 TARGETS = {
     "wear_mm": "flank wear",
@@ -81,7 +84,7 @@ def estimate(wear: CutEvent | Status, target: str | None) -> str:
 
 def advice(wear: CutEvent | Status) -> str:
     text = wear.advice.replace("_", " ")
-    if wear.advice == "unknown" and wear.reason:
+    if wear.reason and wear.reason != "limit":
         return f"{text} ({REASONS.get(wear.reason, wear.reason)})"
     if wear.remaining_cuts:
         return f"{text}, about {counted(wear.remaining_cuts, 'cut')} left"

@@ -86,6 +86,9 @@ void write_stream(Writer& file, int channels, int length) {
   for (int c = 0; c < channels; ++c) names.push_back("channel" + std::to_string(c));
   file.number("sample_rate_hz", 10000);
   file.names("channels", names);
+  file.names("channels.units", std::vector<std::string>(channels, "N"));
+  for (int c = 0; c < channels; ++c)
+    file.number("channels." + std::to_string(c) + ".scale", 100 + c);
   file.number("trigger.channel", 0);
   file.number("trigger.threshold", kThreshold);
   file.number("trigger.falling", 0);
@@ -133,7 +136,7 @@ void write_wear_head(Writer& file, int codes, const std::vector<int>& cells, int
   file.floats("wear.linear", 1, file.weights(codes + 2, 1, 10));
   file.number("wear.log_shift", 0.01);
   file.names("advice.target", {"wear_mm"});
-  file.number("advice.limit", 1000);
+  file.number("advice.limit", 20);
   file.floats("advice.interval", 3, {0, 0, 0.1f, 1, 0.8f, 1.3f});
 }
 

@@ -82,6 +82,8 @@ TEST(misuse_gives_an_error_code) {
                                 flank_report_gap(wrong, 1),
                                 flank_get_status(wrong, &status),
                                 flank_acknowledge(wrong),
+                                flank_relearn(wrong),
+                                flank_get_tool(wrong, 0, &status),
                                 flank_set_limit(wrong, 1),
                                 flank_set_warning(wrong, 1),
                                 flank_set_sensitivity(wrong, 1),
@@ -125,6 +127,21 @@ TEST(misuse_gives_an_error_code) {
   CHECK(!flank_channel_name(rig.model, 1) && !flank_category_name(rig.model, 99, 0));
   CHECK(!*flank_advice_name(-1) && !*flank_reason_name(99) && !*flank_alarm_name(3) &&
         !*flank_result_text(INT32_MIN));
+}
+
+TEST(a_channels_unit_and_scale_can_be_read) {
+  Rig rig{Sample{}};
+  CHECK(flank_channel_unit(rig.model, 3) == std::string("N") &&
+        flank_channel_scale(rig.model, 3) == 103);
+  CHECK(!flank_channel_unit(rig.model, 4) && std::isnan(flank_channel_scale(rig.model, 4)));
+}
+
+TEST(a_limit_far_past_training_is_refused) {
+  Rig rig(tiny());
+  float meant;
+  CHECK(flank_check_limit(rig.model, 500, &meant) == FLANK_TOO_LARGE && meant == 0.5f);
+  CHECK(flank_set_limit(rig.monitor, 500) == FLANK_TOO_LARGE);
+  CHECK(flank_set_limit(rig.monitor, meant) == FLANK_OK);
 }
 
 TEST(events_may_be_larger_than_this_library_knows) {

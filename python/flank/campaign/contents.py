@@ -42,6 +42,7 @@ class Campaign:
     wear_states_mm: tuple[float, ...] = ()
     states: tuple[str, ...] = ()  # least worn first
     simulated: bool = False
+    clocks: tuple[str, ...] | None = None  # context that counts up with use; None: to be guessed
 
     @property
     def tools(self) -> list[str]:

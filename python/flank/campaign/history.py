@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from flank.campaign.contents import Recording
 from flank.campaign.problems import checked_name
@@ -15,15 +15,22 @@ _UNSEEN = str.maketrans({"\u00a0": " ", "\u200b": None, "\ufeff": None})  # from
 class History:
     """Follows each tool's life, a recording at a time."""
 
-    def __init__(self) -> None:
-        self._ended_on: dict[str, int] = {}
+    def __init__(self, clocks: Sequence[str] = ()) -> None:
+        self._clocks = clocks
+        self._last: dict[str, Recording] = {}
         self._least_cuts: dict[str, int] = {}
 
     def check(self, recording: Recording) -> None:
         tool, made = recording.tool, self._least_cuts.get(recording.tool, 0)
         advice = "list rows in the order cut, and give a fresh edge a name of its own"
-        if line := self._ended_on.get(tool):
-            raise FlankError(f"{tool!r} cuts on after its end_of_life on line {line}; {advice}")
+        last = self._last.get(tool, recording)
+        if last is not recording and last.end_of_life:
+            raise FlankError(
+                f"{tool!r} cuts on after its end_of_life on line {last.line}; {advice}"
+            )
+        for name in self._clocks:
+            if float(recording.context[name]) < float(last.context[name]):
+                raise FlankError(f"the clock {name} goes back from line {last.line}; {advice}")
         if recording.first_cut is not None and recording.first_cut <= made:
             raise FlankError(
                 f"first_cut {recording.first_cut} goes back, as {tool!r} has made "
@@ -32,7 +39,7 @@ class History:
 
     def add(self, recording: Recording) -> None:
         tool = recording.tool
-        self._ended_on[tool] = recording.line if recording.end_of_life else 0
+        self._last[tool] = recording
         self._least_cuts[tool] = recording.first_cut or self._least_cuts.get(tool, 0) + 1
 
 

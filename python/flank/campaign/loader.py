@@ -74,8 +74,8 @@ def _with_table(campaign: Campaign, path: Path, categorical: Sequence[str]) -> C
     problems.raise_any()
 
     numeric = [name for name in setup.context_names if name not in categorical]
-    in_cut = [getattr(setup.cut, key) for key in FEED_KEYS]
-    numeric = [name for name in numeric if name in in_cut or any(map(is_number, columns[name]))]
+    needed = [*(getattr(setup.cut, key) for key in FEED_KEYS), *(campaign.clocks or ())]
+    numeric = [name for name in numeric if name in needed or any(map(is_number, columns[name]))]
     parsers = _parsers(campaign, columns, numeric, sheet.delimiter)
     recordings = []
     for index, (line, cells) in enumerate(sheet.rows):
@@ -95,7 +95,7 @@ def _with_table(campaign: Campaign, path: Path, categorical: Sequence[str]) -> C
                 check_cut_length(setup.cut, setup.sample_rate_hz, context)
             file = path.parent / values["file"].replace("\\", "/")
             recordings.append(Recording(path=file, line=line, context=context, **values))
-    history = History()
+    history = History(campaign.clocks or ())
     for recording in recordings:
         with problems.at(f"{path}, line {recording.line}"):
             history.check(recording)

@@ -115,6 +115,7 @@ SECTIONS: dict[str, Checks] = {
         "states": _names(signals.MAX_STATES, least=2),
         "context": _names(signals.MAX_CONTEXT),
         "categorical": _names(signals.MAX_CONTEXT),
+        "clocks": _names(signals.MAX_CONTEXT),
         "simulated": _flag,
         **dict.fromkeys(("trigger", "cut", "channel"), _section),
     },
@@ -169,6 +170,7 @@ def read_settings(path: Path) -> tuple[Campaign, tuple[str, ...]]:
         wear_states_mm=edges,
         states=top.get("states") or band_names(edges),
         simulated=top.get("simulated", False),
+        clocks=top.get("clocks"),
     )
     return campaign, top.get("categorical", ())
 
@@ -229,6 +231,12 @@ def _check_context(top: dict[str, Any]) -> None:
             raise FlankError(f"{name!r} has a meaning of its own in the table, so can't be context")
 
 
+def _check_clocks(top: dict[str, Any]) -> None:
+    _check_among(top.get("clocks", ()), top.get("context", ()), "context")
+    if both := set(top.get("clocks", ())) & set(top.get("categorical", ())):
+        raise FlankError(f"{min(both)!r} is also categorical, and a clock is a number")
+
+
 def _check_cut(top: dict[str, Any]) -> None:
     cut = top["cut"]
     given = [key for key in ("samples", *FEED_KEYS) if key in cut]
@@ -265,5 +273,6 @@ _AGREEMENTS: Checks = {
     "[trigger] channel": _check_trigger,
     "[cut]": _check_cut,
     "context": _check_context,
+    "clocks": _check_clocks,
     "states": _check_states,
 }

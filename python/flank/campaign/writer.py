@@ -197,7 +197,8 @@ def _settings_text(campaign: Campaign) -> str:
         cut=_given(**asdict(setup.cut)),
         channel=_given(**mappings),
     )
-    return tomli_w.dumps(settings)
+    declared = {} if campaign.clocks is None else {"clocks": campaign.clocks}
+    return tomli_w.dumps(settings | declared)
 
 
 def _given(**values: Any) -> dict[str, Any]:

@@ -59,13 +59,13 @@ def init(
 
 
 def inspect(
-    path: Annotated[Path, Argument(metavar="PATH", help="A recording, a campaign or a model.")],
+    path: Annotated[Path, Argument(metavar="PATH", help="A recording, campaign, model or state.")],
     plot: Annotated[
         Path | None, Option(metavar="FILE.png", help="Draw a campaign's trigger and cuts.")
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Describe a recording or a model, or check a whole campaign."""
+    """Describe a recording, a model or a state file, or check a whole campaign."""
     from flank import describing
 
     with terminal.progress_bar(path.is_dir()) as bar:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
 from flank.blueprint import NEVER_SHORT, Blueprint, Known
 from flank.campaign import Campaign
+from flank.cuts.clocks import clocks
 from flank.events import TraceEvent
 from flank.network import Array
 
@@ -19,18 +19,6 @@ def usual_most(values: Array) -> Array:
     ranked = np.sort(np.where(np.isnan(values), -np.inf, values), axis=0)[::-1]
     spared = np.count_nonzero(~np.isnan(values), axis=0) // 50
     return np.asarray(np.take_along_axis(ranked, np.asarray(spared)[None], axis=0)[0])
-
-
-def clocks(campaign: Campaign) -> list[str]:
-    """The context that counts up within a tool, such as minutes. The rest are settings."""
-    by_tool = sorted(campaign.recordings, key=lambda recording: recording.tool)
-    pairs = [(a.context, b.context) for a, b in pairwise(by_tool) if a.tool == b.tool]
-
-    def counts_up(name: str) -> bool:
-        steps = np.array([float(after[name]) - float(before[name]) for before, after in pairs])
-        return bool(len(steps) and np.mean(steps > 0) > 0.5 and np.mean(steps < 0) < 0.05)
-
-    return [c.name for c in campaign.setup.context if not c.categories and counts_up(c.name)]
 
 
 def with_expectations(
@@ -72,5 +60,5 @@ def _known_context(campaign: Campaign) -> Array:
         room = (high - low) / 4
         ranges[:, i] = low - max(room, abs(low) / 10), high + max(room, abs(high) / 10)
         if context.name in counting:
-            ranges[:, i] = min(ranges[0, i], 0), np.inf
+            ranges[:, i] = -np.inf, np.inf
     return ranges

@@ -10,6 +10,7 @@ import numpy as np
 from flank.blueprint import Blueprint
 from flank.campaign import Campaign, Recording
 from flank.cuts import guard
+from flank.cuts.clocks import paces
 from flank.cuts.expectations import with_expectations
 from flank.cuts.survey import survey
 from flank.errors import FlankError
@@ -30,6 +31,7 @@ PROBLEMS = {
     "short_cut": "the load ends before the cut should",
     "outside_training": "its context gives no usable length of cut",
     "no_context": "its context is not known",
+    "no_trigger": "the trigger missed it, though other channels show load",
     "no_cut": "no cut was found",
 }
 
@@ -103,7 +105,9 @@ def gather(
     traced = list(_trace(measuring, campaign, read))
     fitted = guard.fit_margins(blueprint, band, _good(_usable(traced, campaign)))
     cuts = tuple(cut for cut, _ in traced)
-    return Gathered(replace(blueprint, guard=fitted), cuts, _left_out(cuts))
+    pace = paces(campaign, [(cut.recording, cut.number) for cut in cuts])
+    known = replace(blueprint.known, paces=pace)
+    return Gathered(replace(blueprint, guard=fitted, known=known), cuts, _left_out(cuts))
 
 
 def _with_seen_categories(campaign: Campaign) -> Campaign:

@@ -8,7 +8,7 @@ import numpy as np
 
 from flank.campaign import Campaign
 from flank.cuts import Cut, Gathered
-from flank.cuts.expectations import clocks
+from flank.cuts.clocks import clocks
 from flank.network import Array, FrontEnd
 from flank.training.examples import Examples, Target
 

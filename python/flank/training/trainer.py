@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from flank.blueprint import Blueprint, Calibration
 from flank.campaign import Campaign, load_campaign
+from flank.campaign.contents import SETTINGS_FILE
 from flank.cuts import gather, remembering
 from flank.cuts.gathering import Reader
 from flank.errors import FlankError
@@ -84,7 +85,13 @@ def train(
             with threadpool_limits(1):
                 learned = RECIPES[preset.recipe](examples, preset, seed, progress)
             blueprint = _with_wear(blueprint, campaign, examples, learned)
-    return Model.build(blueprint)
+    model = Model.build(blueprint)
+    if limit := blueprint.calibration.limit:
+        try:
+            model.check_limit(limit)
+        except FlankError as error:
+            raise FlankError(f"{campaign.folder / SETTINGS_FILE}: wear_limit_mm: {error}") from None
+    return model
 
 
 def as_campaign(campaign: Campaign | PathLike) -> Campaign:
@@ -112,7 +119,11 @@ def _with_wear(
     notes: dict[str, Any] = {**blueprint.notes, **learned.notes}
     notes["warnings"] = [*_warnings(campaign, examples), *learned.notes.get("warnings", [])]
     notes["counter"] = asdict(Counter.fit(examples))
-    calibration = Calibration(examples.target, limit_of(campaign, examples.target))
+    calibration = Calibration(
+        examples.target,
+        limit_of(campaign, examples.target),
+        most_measured=float(np.nanmax(examples.labels)),
+    )
     if learned.left_out is not None:
         calibration = replace(
             calibration,
