@@ -24,7 +24,7 @@ test: $(VENV)/dev $(OLD_TFLITE)/tried
 test-oldest:
 	$(PYTHON) -m venv $(OLDEST)
 	grep -oE '[A-Za-z][A-Za-z0-9-]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' > $(OLDEST)/lowest.txt
-	$(OLDEST)/bin/pip install --quiet -c $(OLDEST)/lowest.txt scikit-build-core pybind11
+	$(OLDEST)/bin/pip install --quiet -c $(OLDEST)/lowest.txt scikit-build-core pybind11 wheel
 	$(OLDEST)/bin/pip install --quiet -c $(OLDEST)/lowest.txt --no-build-isolation '.[test]'
 	$(OLDEST)/bin/pytest --numprocesses=auto --dist=loadfile $(OLDEST_TESTS)
 

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <vector>
 
-#include "model.h"
+#include "model/model.h"
 
 namespace {
 
@@ -50,14 +50,14 @@ struct Probe {
   }
 
   void run_gru() {
-    const flank::Head& head = model->head;
+    const flank::HeadWeights& head = model->head;
     gru.reset();
-    for (int i = 0; i + 1 < head.window; ++i) {
+    for (int i = 0; i + 1 < head.recent_cuts; ++i) {
       gru.step(&features[i * head.features()]);
       gru.prepare();
     }
     float output[flank::kPad];
-    head.output.run(*model->kernels, gru.step(&features[(head.window - 1) * head.features()]),
+    head.output.run(*model->kernels, gru.step(&features[(head.recent_cuts - 1) * head.features()]),
                     output);
     answer = output[0];
   }
@@ -93,16 +93,16 @@ Probe* probe_open(const void* model, size_t model_size, const float* samples, si
   auto* probe = new Probe{};
   probe->samples = samples;
   probe->events[0].size = sizeof(flank_event);
-  const flank_options options{sizeof options, 4 * kBlock, 1, 0, 0};
+  const flank_options options{sizeof options, 4 * kBlock, 1, 0, 0, 0, 0};
   if (flank_model_load(model, model_size, &probe->model) == FLANK_OK &&
       flank_monitor_create(probe->model, &options, &probe->monitor) == FLANK_OK) {
-    const flank::Head& head = probe->model->head;
+    const flank::HeadWeights& head = probe->model->head;
     probe->frames = count / probe->model->setup.channels.count;
     flank::Arena measure;
     probe->gru.place(measure, head.cells, *probe->model->kernels);
     flank::Arena arena(probe->gru_memory.take<char>(measure.used()));
     probe->gru.place(arena, head.cells, *probe->model->kernels);
-    probe->features.assign(head.window * head.features(), 0.5f);
+    probe->features.assign(head.recent_cuts * head.features(), 0.5f);
     flank_new_tool(probe->monitor, "timed", 0);
     for (int cut = 1; cut < kTimedCut; ++cut) probe->time(kWholeHole, false);
     size_t size;

@@ -110,7 +110,7 @@ class Monitor {
  public:
   Monitor(const Model& model, size_t ring_frames, size_t max_tools, size_t spare_bytes, bool trace)
       : model_(model), channels_(model.info.channels), trace_(trace) {
-    const flank_options options{sizeof options, ring_frames, max_tools, spare_bytes, trace};
+    const flank_options options{sizeof options, ring_frames, max_tools, spare_bytes, trace, 0, 0};
     flank_monitor* created;
     check(flank_monitor_create(model.handle.get(), &options, &created), "monitor");
     handle_.reset(created);

@@ -1,7 +1,15 @@
 set(sources
-  advice api_model api_monitor clocks commands cut encoders front_end gru guard hidden_cuts idle
-  layer model monitor network report ring sealed sections segmenter sensors setup state stream tools
-  kernels/portable kernels/select kernels/twiddles)
+  api/decisions api/models api/monitors api/states
+  checks/clocks checks/guard checks/hidden_cuts checks/sensors checks/watchdog
+  format/container format/model_reader format/section format/state_fields
+  kernels/portable kernels/select kernels/twiddles
+  memory/tool memory/tools
+  model/model
+  phases/cut phases/cut_signals phases/idle phases/spindle
+  storage/merge storage/state_file storage/state_version_1
+  stream/drift stream/ring stream/segmenter stream/setup
+  wear/advice wear/encoders wear/front_end wear/gru wear/head wear/layer
+  monitor pipeline)
 # The compiler is asked, since a 32-bit system on a 64-bit kernel names the 64-bit processor.
 include(CheckCXXSymbolExists)
 check_cxx_symbol_exists(__aarch64__ "" FLANK_IS_AARCH64)

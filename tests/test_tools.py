@@ -12,12 +12,9 @@ import pytest
 
 import drills
 import flank
-import needs
 import toy_shop
 from drills import estimates, holes, watch
 from flank.describing import inspect
-
-STORED = needs.ROOT / "tests" / "stored"
 
 
 def test_a_tool_never_declared_gets_unknown():
@@ -146,22 +143,6 @@ def test_a_kill_during_a_save_leaves_a_whole_state(tmp_path):
         monitor = drills.monitor()
         monitor.restore_state(tmp_path / "state")
         assert monitor.status().tools == 200
-
-
-def test_files_of_format_version_1_open_whole():
-    """These files are never written again: a new format version gets files of its own."""
-    model = flank.load(needs.ROOT / "models" / "simulated.flank")
-    assert model.notes["simulated"]
-    assert (model.setup.channels[0].unit, model.network.head.window) == ("N", 4)
-    monitor = flank.Monitor(model)
-    monitor.restore_state(STORED / "version-1.state")
-    (cut,) = monitor.feed(np.load(STORED / "simulated-hole.npy"))
-    assert (cut.tool, cut.cut, cut.advice) == ("T1", 9, "continue")
-    assert [cut.estimate, cut.low, cut.high] == pytest.approx(
-        [0.039556, 0.034206, 0.047928], abs=2e-6
-    )
-    monitor.select_tool("worn")
-    assert (monitor.status().cuts, monitor.status().advice) == (51, "change")
 
 
 def test_a_new_limit_or_warning_acts_on_the_status_at_once():

@@ -16,7 +16,8 @@
  *
  * A frame is one sample of every channel, in the model's order and in its units: the runtime scales
  * nothing, see flank_channel_scale. Text is UTF-8. Set the `size` of a struct to its sizeof before
- * passing it, so that later releases can add fields. */
+ * passing it. Later releases add fields only at the end, and touch no more than `size` bytes, so a
+ * program built against this header keeps working with them. */
 #ifndef FLANK_H
 #define FLANK_H
 
@@ -124,7 +125,10 @@ typedef enum flank_event_type {
   FLANK_EVENT_CUT = 1,   /* a cut's window has ended */
   FLANK_EVENT_ALARM = 2, /* stop now; at most one of each kind a cut */
   FLANK_EVENT_GAP = 3,   /* frames from `start` to `end` were lost */
-  FLANK_EVENT_TRACE = 4  /* a cut's tail has ended; only with flank_options.trace */
+  FLANK_EVENT_TRACE = 4, /* a cut's tail has ended; only with flank_options.trace */
+  /* These two only with flank_options.entry_and_exit: */
+  FLANK_EVENT_ENTRY = 5, /* the load that came at `start` has lasted long enough to be a cut */
+  FLANK_EVENT_EXIT = 6   /* the tail of the cut that came at `start` has ended at `end` */
 } flank_event_type;
 
 typedef enum flank_advice {
@@ -201,10 +205,12 @@ typedef struct flank_monitor flank_monitor;
 /* A zero field, or NULL for the whole struct, takes the default. */
 typedef struct flank_options {
   size_t size;
-  size_t ring_frames; /* 16,384 */
-  size_t max_tools;   /* 256 */
-  size_t spare_bytes; /* 0: room for a larger model, see flank_swap_model */
-  int32_t trace;      /* 0: keep what training needs, see flank_read_trace */
+  size_t ring_frames;     /* 16,384 */
+  size_t max_tools;       /* 256 */
+  size_t spare_bytes;     /* 0: room for a larger model, see flank_swap_model */
+  int32_t trace;          /* 0: keep what training needs, see flank_read_trace */
+  int32_t unused;         /* was padding, so may hold anything */
+  int32_t entry_and_exit; /* 0: also report where each cut's load comes and goes */
 } flank_options;
 
 /* [setup] The model must outlive the monitor. */
@@ -337,6 +343,24 @@ FLANK_API flank_result flank_save_state(const flank_monitor* monitor, void* buff
 /* [consumer] Replaces all tools, between cuts. Of a state saved under another model, the counts and
  * any advice to change are kept and the histories dropped. */
 FLANK_API flank_result flank_restore_state(flank_monitor* monitor, const void* bytes, size_t size);
+
+/* Saving every tool can take too long for a control loop. So save the state once, just after the
+ * monitor was created or restored, and from then on only its changes. Another thread merges them,
+ * in order, and writes the result to disk. */
+
+/* [consumer] The room that flank_save_changes needs under the current model. */
+FLANK_API flank_result flank_changes_size(const flank_monitor* monitor, size_t* size);
+
+/* [consumer] Writes what has changed since the last call: `size` is 0 if nothing has. It writes one
+ * tool at most, and returns FLANK_MORE if another waits. Changes have no checksum: they are for
+ * flank_merge_changes, not for keeping. */
+FLANK_API flank_result flank_save_changes(flank_monitor* monitor, void* buffer, size_t room,
+                                          size_t* size);
+
+/* [any] Writes `state` with one call's `changes` into `merged`, which must be other memory. */
+FLANK_API flank_result flank_merge_changes(const void* state, size_t state_size,
+                                           const void* changes, size_t changes_size, void* merged,
+                                           size_t room, size_t* size);
 
 /* [consumer] Goes on with a retrained model, between cuts, keeping what flank_restore_state would.
  * A model with a larger flank_monitor_size needs the difference in flank_options.spare_bytes. A

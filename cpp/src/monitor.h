@@ -1,7 +1,7 @@
-// Joins the ring to the stream, in one block of memory.
+// Joins the ring to the pipeline, in one block of memory.
 #pragma once
 
-#include "stream.h"
+#include "pipeline.h"
 
 struct flank_monitor {
   // Room for events in the caller's array, whose structs may be older or newer than this library's.
@@ -10,8 +10,10 @@ struct flank_monitor {
     size_t event_size, room, count;
   };
 
-  // Lays the monitor's buffers out after it; with an empty arena, only measures them.
+  // Lays the monitor's buffers out after it; with an empty arena, only measures them. What depends
+  // on the model comes last, so that another model can take its place.
   void place(flank::Arena& arena, const flank_model& model, const flank_options& options);
+  void start(const flank_model& model);
 
   flank_result poll(size_t budget, Outbox& outbox);
   flank_result process(const float* samples, size_t frames, size_t& taken, Outbox& outbox);
@@ -25,8 +27,9 @@ struct flank_monitor {
   size_t model_offset, size;  // where the model's buffers start, and where the block ends
 
   flank::Ring ring;
-  flank::Stream stream;
+  flank::Pipeline pipeline;
 
  private:
+  char* model_buffers() { return reinterpret_cast<char*>(this) + model_offset; }
   bool deliver(Outbox& outbox);
 };

@@ -13,6 +13,7 @@ from flank.signals import MAX_RAW_SAMPLES, Setup
 WINDOW_BINS = 40
 GUARD_BINS = 2 * WINDOW_BINS
 NEVER_SHORT = 2.0
+NO_PACE = -np.inf, 0, np.inf, np.inf  # that of context which is no clock
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Known:
     least: Array  # of a cut's mean, and of its peak-to-peak
     most: Array
     context: Array  # least, most; a column for each context value; no most for a clock
-    paces: Array | None = None  # a row for each: a clock's start, slowest, fastest, longest stall
+    paces: Array  # a row for each: a clock's start, slowest, fastest, longest stall
 
 
 @dataclass(frozen=True)
@@ -94,6 +95,11 @@ class Blueprint:
             noisy_idle=False,
         )
         most = np.stack([endless, endless])
-        known = Known(-most, most, np.tile(anything, (1, len(setup.context))))
+        known = Known(
+            -most,
+            most,
+            np.tile(anything, (1, len(setup.context))),
+            np.tile(NO_PACE, (len(setup.context), 1)),
+        )
         defaults = {"idle": Idle(zeros, endless), "sensors": sensors, "known": known}
         return cls(setup, **{"samples": setup.cut.samples or MAX_RAW_SAMPLES, **defaults, **parts})

@@ -19,16 +19,22 @@ class Model:
         self.data = bytes(data)
         self._native = _runtime.Model(self.data, kernels)
         try:
-            self.setup, self.notes = model_file.read_about(self.sections)
+            self._current = self.data
+            if self.data[8] < model_file.VERSION:
+                self._current = model_file.migrate(self.data, self._native.sections())
+                self._native = _runtime.Model(self._current, kernels)
+            self.setup = model_file.read_setup(self.sections)
+            self.notes = model_file.read_notes(self.sections)
         except (LookupError, TypeError, ValueError):
-            raise FlankError("damaged: section about cannot be read") from None
+            raise FlankError("damaged: its setup or its notes cannot be read") from None
 
     @classmethod
     def build(cls, blueprint: Blueprint, kernels: str | None = None) -> Model:
         return cls(model_file.encode(blueprint), kernels)
 
     def save(self, path: PathLike) -> None:
-        write_whole(path, self.data)
+        """Write it in today's format, whichever it was loaded from."""
+        write_whole(path, self._current)
 
     def check_limit(self, limit: float) -> None:
         """Refuse a limit far past the wear that training measured."""

@@ -9,7 +9,7 @@ import json
 import struct
 import zlib
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, fields
+from dataclasses import fields
 from itertools import count, takewhile
 from typing import Any
 
@@ -22,33 +22,54 @@ from flank.errors import FlankError
 from flank.signals import MAX_NAME_BYTES, Channel, Context, CutLength, Setup, Trigger
 
 MAGIC = b"FLANKMDL"
-VERSION = 1
-FLOAT32, FLOAT64, TEXT = 1, 2, 3
+VERSION = 2
+ELEMENTS = {"float32": 1, "float64": 2, "uint8": 3}
 
 Sections = Mapping[str, NDArray[Any]]
 Entries = Iterator[tuple[str, Any]]
 
 
 def encode(blueprint: Blueprint) -> bytes:
-    entries = _entries(blueprint)
-    body = b"".join(_section(name, value) for name, value in entries if value is not None)
-    sealed = struct.pack("<8sII", MAGIC, VERSION, 16 + len(body) + 4) + body
-    return sealed + struct.pack("<I", zlib.crc32(sealed))
+    needed = ((name, value) for name, value in _entries(blueprint) if value is not None)
+    body = [_section(name, _stored(value), required=True) for name, value in needed]
+    optional = _optional_entries(blueprint.setup.channels, blueprint.notes)
+    return _container(body + [_section(name, _stored(value)) for name, value in optional])
 
 
-def _section(name: str, value: Any) -> bytes:
+def migrate(data: bytes, sections: Sections) -> bytes:
+    """Today's file for one of version 1, which kept its notes and part of its setup as JSON."""
+    about = json.loads(texts(sections["about"])[0])
+    channels = tuple(Channel(**channel) for channel in about["setup"]["channels"])
+    added = {
+        "first_checksum": int.from_bytes(data[-4:], "little"),  # which saved states know it by
+        **dict(_unit_entries(channels)),
+        **dict(_optional_entries(channels, about["notes"])),
+    }
+    kept = {name: array for name, array in sections.items() if name != "about"}
+    arrays = kept | {name: _stored(value) for name, value in added.items()}
+    return _container([_section(name, array) for name, array in arrays.items()])
+
+
+def _container(sections: list[bytes]) -> bytes:
+    body = b"".join(sections)
+    unchecked = struct.pack("<8sII", MAGIC, VERSION, 16 + len(body) + 4) + body
+    return unchecked + struct.pack("<I", zlib.crc32(unchecked))
+
+
+def _section(name: str, array: NDArray[Any], required: bool = False) -> bytes:
+    head = struct.pack(
+        "<52sHHII", name.encode(), ELEMENTS[array.dtype.name], required, *array.shape
+    )
+    return head + array.tobytes() + bytes(-array.nbytes % 8)
+
+
+def _stored(value: Any) -> NDArray[Any]:
     """Bytes are one text, strings are names, a Python number is a float64, an array float32."""
-    array: NDArray[Any]
     if isinstance(value, bytes):
-        element, array = TEXT, np.frombuffer(value + b"\0", np.uint8)[None]
-    elif isinstance(value, str | tuple):
-        element, array = TEXT, _names([value] if isinstance(value, str) else list(value))
-    elif np.ndim(value) == 0:
-        element, array = FLOAT64, np.array([[value]], "<f8")
-    else:
-        element, array = FLOAT32, np.atleast_2d(np.asarray(value, "<f4"))
-    padding = bytes(-array.nbytes % 8)
-    return struct.pack("<52sIII", name.encode(), element, *array.shape) + array.tobytes() + padding
+        return np.frombuffer(value + b"\0", np.uint8)[None]
+    if isinstance(value, str | tuple):
+        return _names([value] if isinstance(value, str) else list(value))
+    return np.atleast_2d(np.asarray(value, "<f4" if np.ndim(value) else "<f8"))
 
 
 def _names(names: list[str]) -> NDArray[np.uint8]:
@@ -75,16 +96,25 @@ def _entries(blueprint: Blueprint) -> Entries:
         yield from _fields("guard", blueprint.guard)
     if blueprint.network:
         yield from _network_entries(blueprint.network)
-    about = {"setup": asdict(blueprint.setup), "notes": blueprint.notes}
-    yield "about", json.dumps(about, allow_nan=False).encode()
+
+
+def _optional_entries(channels: tuple[Channel, ...], notes: dict[str, Any]) -> Entries:
+    """What only Python reads."""
+    for i, channel in enumerate(channels):
+        yield f"channels.{i}.column", channel.column.encode()
+    yield "notes", json.dumps(notes, allow_nan=False).encode()
+
+
+def _unit_entries(channels: tuple[Channel, ...]) -> Entries:
+    yield "channels.units", tuple(channel.unit for channel in channels)
+    for i, channel in enumerate(channels):
+        yield f"channels.{i}.scale", channel.scale
 
 
 def _setup_entries(setup: Setup) -> Entries:
     yield "sample_rate_hz", setup.sample_rate_hz
     yield "channels", tuple(setup.channel_names)
-    yield "channels.units", tuple(channel.unit for channel in setup.channels)
-    for i, channel in enumerate(setup.channels):
-        yield f"channels.{i}.scale", channel.scale
+    yield from _unit_entries(setup.channels)
     yield "context", tuple(setup.context_names)
     for i, context in enumerate(setup.context):
         yield f"context.{i}.categories", context.categories
@@ -129,17 +159,38 @@ def texts(section: NDArray[Any]) -> tuple[Any, ...]:
     return tuple(row.tobytes().partition(b"\0")[0].decode() for row in section)
 
 
-def read_about(sections: Sections) -> tuple[Setup, dict[str, Any]]:
-    about = json.loads(texts(sections["about"])[0])
-    stored = about["setup"]
-    setup = Setup(
-        sample_rate_hz=stored["sample_rate_hz"],
-        channels=tuple(Channel(**channel) for channel in stored["channels"]),
-        cut=CutLength(**stored["cut"]),
-        trigger=stored["trigger"] and Trigger(**stored["trigger"]),
-        context=tuple(Context(c["name"], tuple(c["categories"])) for c in stored["context"]),
+def read_notes(sections: Sections) -> dict[str, Any]:
+    return dict(json.loads(texts(sections["notes"])[0]))
+
+
+def read_setup(sections: Sections) -> Setup:
+    def number(name: str) -> float:
+        return float(sections[name].item())
+
+    channels = tuple(
+        Channel(
+            name, unit, texts(sections[f"channels.{i}.column"])[0], number(f"channels.{i}.scale")
+        )
+        for i, (name, unit) in enumerate(
+            zip(texts(sections["channels"]), texts(sections["channels.units"]), strict=True)
+        )
     )
-    return setup, about["notes"]
+    names = texts(sections["context"])
+    context = tuple(
+        Context(name, texts(sections[f"context.{i}.categories"])) for i, name in enumerate(names)
+    )
+    trigger = None
+    if "trigger.channel" in sections:
+        channel = channels[int(number("trigger.channel"))].name
+        trigger = Trigger(channel, number("trigger.threshold"), bool(number("trigger.falling")))
+    rate = number("sample_rate_hz")
+    cut = CutLength(int(number("cut.samples")), retract_s=number("cut.retract_samples") / rate)
+    if "cut.factors" in sections:
+        pairs = zip(sections["cut.factors"][0], sections["cut.sources"][0], strict=True)
+        # Through text, so that a feed of 0.2 does not come back as 0.20000000298.
+        thickness, feed, rpm = (names[int(at) - 1] if at else float(str(x)) for x, at in pairs)
+        cut = CutLength(None, thickness, feed, rpm, cut.retract_s)
+    return Setup(rate, channels, cut, trigger, context)
 
 
 def read_network(sections: Sections) -> nn.Network | None:

@@ -7,7 +7,8 @@ function(flank_test_program name)
   target_link_libraries(${name} PRIVATE flank_sample)
 endfunction()
 
-flank_test_program(flank_tests main.cpp test_api.cpp test_kernels.cpp test_stream.cpp)
+flank_test_program(flank_tests main.cpp test_api.cpp test_kernels.cpp test_parts.cpp
+  test_state.cpp test_stream.cpp)
 flank_test_program(flank_replay replay.cpp)
 flank_test_program(flank_soak soak.cpp)
 target_link_libraries(flank_soak PRIVATE Threads::Threads)

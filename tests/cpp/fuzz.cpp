@@ -2,8 +2,8 @@
 // every mutation at the door, and whatever loads is then run.
 #include <fstream>
 
+#include "format/container.h"
 #include "rig.h"
-#include "sealed.h"
 
 namespace {
 
@@ -43,19 +43,24 @@ extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  if (size < sizeof(flank::Seal) + flank::kChecksumBytes) return 0;
+  if (size < flank::kHeaderBytes + flank::kChecksumBytes) return 0;
   std::vector<uint8_t> bytes(data, data + size);
   const bool is_state = bytes[5] == 'S';
-  flank::seal(bytes.data(), size, is_state ? "FLANKSTA" : "FLANKMDL", 1);
+  flank::close_container(bytes.data(), size, is_state ? "FLANKSTA" : "FLANKMDL", 2 - bytes[8] % 2);
   if (is_state) {
     Rig rig(tiny());
+    std::vector<uint8_t> merged(2 * size + 8192), own = rig.state();
+    size_t merged_size;
+    flank_merge_changes(own.data(), own.size(), &bytes[flank::kHeaderBytes],
+                        size - flank::kHeaderBytes - flank::kChecksumBytes, merged.data(),
+                        merged.size(), &merged_size);
     if (flank_restore_state(rig.monitor, bytes.data(), size) == FLANK_OK)
       run(rig.model, rig.monitor);
     return 0;
   }
   flank_model* model;
   if (flank_model_load(bytes.data(), size, &model) != FLANK_OK) return 0;
-  const flank_options options{sizeof options, 2048, 1, 0, 0};
+  const flank_options options{sizeof options, 2048, 1, 0, 0, 0, 0};
   flank_monitor* monitor;
   CHECK(flank_monitor_create(model, &options, &monitor) == FLANK_OK);
   flank_new_tool(monitor, "T1", 0);

@@ -56,6 +56,8 @@ bool use_everything(Rig& rig, Rig& retrained, std::vector<float>& hole,
     while (flank_process(monitor, nullptr, 0, &taken, events, 32, &count) == FLANK_MORE) continue;
     flank_check_clock(monitor, round, 1);
     flank_acknowledge(monitor);
+    flank_relearn(monitor);
+    flank_save_changes(monitor, state.data(), state.size(), &size);
     flank_set_limit(monitor, 1);
     flank_set_warning(monitor, 1);
     flank_set_sensitivity(monitor, 2);

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "guard.h"
-#include "sealed.h"
+#include "checks/guard.h"
+#include "format/container.h"
 
 namespace {
 
@@ -12,7 +12,7 @@ constexpr float kLoad = 100, kThreshold = 10;
 
 class Writer {
  public:
-  explicit Writer(unsigned seed) : random(seed), bytes_(sizeof(flank::Seal)) {}
+  explicit Writer(unsigned seed) : random(seed), bytes_(flank::kHeaderBytes) {}
 
   void number(const std::string& name, double value) {
     add(name, FLANK_FLOAT64, 1, 1, &value, sizeof value);
@@ -51,7 +51,7 @@ class Writer {
 
   std::vector<uint8_t> finish() {
     bytes_.resize(bytes_.size() + flank::kChecksumBytes);
-    flank::seal(bytes_.data(), bytes_.size(), "FLANKMDL", 1);
+    flank::close_container(bytes_.data(), bytes_.size(), "FLANKMDL");
     return bytes_;
   }
 
@@ -60,7 +60,7 @@ class Writer {
  private:
   void add(const std::string& name, flank_element element, uint32_t rows, uint32_t columns,
            const void* data, size_t size) {
-    flank::Section section{{}, element, rows, columns};
+    flank::Section section{{}, uint16_t(element), true, rows, columns};
     name.copy(section.name, name.size());
     const size_t at = bytes_.size();
     bytes_.resize(at + sizeof section + flank::round_up<size_t>(size, 8));

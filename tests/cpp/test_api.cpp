@@ -1,8 +1,8 @@
 // Damaged files, misuse, and the host's floating-point mode.
 #include <cfenv>
 
+#include "format/container.h"
 #include "rig.h"
-#include "sealed.h"
 
 namespace {
 
@@ -52,7 +52,7 @@ TEST(a_later_format_and_an_oversized_model_are_named) {
   CHECK(flank_model_load(bytes.data(), FLANK_MAX_MODEL_BYTES + 1, &model) == FLANK_TOO_LARGE);
   CHECK(flank_model_load_with(bytes.data(), bytes.size(), "abacus", &model, nullptr, 0) ==
         FLANK_UNSUPPORTED);
-  flank::seal(bytes.data(), bytes.size(), "FLANKMDL", 2);
+  flank::close_container(bytes.data(), bytes.size(), "FLANKMDL", flank::kFormatVersion + 1);
   CHECK(load_and_free(bytes) == FLANK_NEWER_FORMAT);
 }
 
@@ -122,7 +122,7 @@ TEST(misuse_gives_an_error_code) {
   CHECK(flank_new_tool(monitor, std::string(FLANK_MAX_NAME_BYTES + 1, 'x').c_str(), 0) ==
         FLANK_TOO_LARGE);
   CHECK(flank_save_state(monitor, &x, sizeof x, &size) == FLANK_NO_MEMORY);
-  const flank_options endless{sizeof endless, SIZE_MAX, 0, 0, 0};
+  const flank_options endless{sizeof endless, SIZE_MAX, 0, 0, 0, 0, 0};
   CHECK(flank_monitor_create(rig.model, &endless, &made) == FLANK_TOO_LARGE && !made);
   CHECK(!flank_channel_name(rig.model, 1) && !flank_category_name(rig.model, 99, 0));
   CHECK(!*flank_advice_name(-1) && !*flank_reason_name(99) && !*flank_alarm_name(3) &&
@@ -158,6 +158,28 @@ TEST(events_may_be_larger_than_this_library_knows) {
   CHECK(flank_poll(rig.monitor, SIZE_MAX, &events[0].event, 3, &count) == FLANK_OK && count == 2);
   CHECK(events[1].event.cut == 2 && events[0].later_field == 0 &&
         events[0].event.size == sizeof events[0]);
+}
+
+TEST(options_of_the_first_release_are_read_no_further_than_they_go) {
+  Rig rig(tiny());
+  flank_monitor_free(rig.monitor);
+  const flank_options options{offsetof(flank_options, entry_and_exit), 0, 0, 0, 0, -1, -1};
+  CHECK(flank_monitor_create(rig.model, &options, &rig.monitor) == FLANK_OK);
+  rig.feed(rig.sample.hole());
+  CHECK(rig.events.size() == 1);
+}
+
+TEST(entry_and_exit_enclose_a_cut) {
+  Rig rig{Sample{}};
+  flank_monitor_free(rig.monitor);
+  const flank_options options{sizeof options, 0, 0, 0, 0, 0, true};
+  CHECK(flank_monitor_create(rig.model, &options, &rig.monitor) == FLANK_OK);
+  flank_new_tool(rig.monitor, "T1", 0);
+  rig.feed(rig.sample.hole());
+  CHECK(rig.events.size() == 3);
+  const flank_event &entry = rig.events[0], &cut = rig.events[1], &exit = rig.events[2];
+  CHECK(entry.type == FLANK_EVENT_ENTRY && entry.cut == 1 && entry.start == cut.start);
+  CHECK(exit.type == FLANK_EVENT_EXIT && exit.start == cut.start && exit.end > cut.end);
 }
 
 TEST(a_monitor_lives_in_the_callers_memory_at_any_alignment) {

@@ -185,21 +185,21 @@ TEST(swings_match_float64) {
 TEST(magnitudes_match_the_definition) {
   static Twiddles twiddles;
   fill(twiddles);
-  auto samples = random_values(kFrameSamples, generator);
+  auto samples = random_values(kSliceSamples, generator);
   for (float& value : samples) value += 50;
   std::vector<double> expected;
-  for (int k = 0; k < kFrameMagnitudes; ++k) {
+  for (int k = 0; k < kSliceMagnitudes; ++k) {
     double re = 0, im = 0;
-    for (int i = 0; i < kFrameSamples; ++i) {
-      re += samples[i] * std::cos(2 * M_PI * k * i / kFrameSamples);
-      im += samples[i] * std::sin(2 * M_PI * k * i / kFrameSamples);
+    for (int i = 0; i < kSliceSamples; ++i) {
+      re += samples[i] * std::cos(2 * M_PI * k * i / kSliceSamples);
+      im += samples[i] * std::sin(2 * M_PI * k * i / kSliceSamples);
     }
     expected.push_back(std::hypot(re, im));
   }
   for_each_set([&](const Kernels& kernels) {
-    std::vector<float> scratch(2 * kFrameSamples), magnitudes(kFrameMagnitudes);
+    std::vector<float> scratch(2 * kSliceSamples), magnitudes(kSliceMagnitudes);
     kernels.magnitudes(twiddles, samples.data(), scratch.data(), magnitudes.data());
-    for (int k = 0; k < kFrameMagnitudes; ++k)
+    for (int k = 0; k < kSliceMagnitudes; ++k)
       CHECK(near(magnitudes[k], expected[k], 3e-5 + 2e-7 * expected[k]));
   });
 }

@@ -14,11 +14,11 @@ struct Complex {
   }
 };
 
-// Imaginary parts lie kFrameMagnitudes after their real parts.
-inline Complex get(const float* at) { return {load(at), load(at + kFrameMagnitudes)}; }
+// Imaginary parts lie kSliceMagnitudes after their real parts.
+inline Complex get(const float* at) { return {load(at), load(at + kSliceMagnitudes)}; }
 inline void put(float* at, Complex z) {
   store(at, z.re);
-  store(at + kFrameMagnitudes, z.im);
+  store(at + kSliceMagnitudes, z.im);
 }
 
 inline Complex times_minus_i(Complex z) { return {z.im, -z.re}; }
@@ -27,8 +27,8 @@ inline Complex times_minus_i(Complex z) { return {z.im, -z.re}; }
 // shorter transforms in each pass. An odd stage goes first, where it needs no twiddle.
 template <int kRows>
 void transform_columns(const Twiddles& twiddles, float* z) {
-  constexpr int kColumns = kFrameMagnitudes / kRows;
-  for (int at = 0; kRows == 32 && at < kFrameMagnitudes; at += 2 * kColumns) {
+  constexpr int kColumns = kSliceMagnitudes / kRows;
+  for (int at = 0; kRows == 32 && at < kSliceMagnitudes; at += 2 * kColumns) {
     for (float* row = z + at; row < z + at + kColumns; row += kLanes) {
       const Complex a = get(row), b = get(row + kColumns);
       put(row, a + b);
@@ -44,7 +44,7 @@ void transform_columns(const Twiddles& twiddles, float* z) {
                    ? x
                    : x * Complex{splat(twiddles.column_re[turn]), splat(twiddles.column_im[turn])};
       };
-      for (int at = k * kColumns; at < kFrameMagnitudes; at += 4 * apart) {
+      for (int at = k * kColumns; at < kSliceMagnitudes; at += 4 * apart) {
         for (float* row = z + at; row < z + at + kColumns; row += kLanes) {
           const Complex a = get(row), b = turned(get(row + apart), 2);
           const Complex c = turned(get(row + 2 * apart), 1), d = turned(get(row + 3 * apart), 3);
@@ -80,7 +80,7 @@ inline void transpose(const float* from, float* to) {
 
 void magnitudes(const Twiddles& twiddles, const float* __restrict samples,
                 float* __restrict scratch, float* __restrict out) {
-  constexpr int n = kFrameMagnitudes;
+  constexpr int n = kSliceMagnitudes;
   float* const a = scratch;
   float* const b = scratch + 2 * n;
   // The first sample is taken out of all, and put back into 0 Hz: a level far from zero would
@@ -118,5 +118,5 @@ void magnitudes(const Twiddles& twiddles, const float* __restrict samples,
     const Complex x = z + mirror + times_minus_i(odd) * w;
     store(out + k, splat(0.5f) * sqrt(fma(x.re, x.re, x.im * x.im)));
   }
-  out[0] = __builtin_fabsf(b[0] + b[n] + level * kFrameSamples);
+  out[0] = __builtin_fabsf(b[0] + b[n] + level * kSliceSamples);
 }

@@ -16,8 +16,8 @@ constexpr int kPrefetchFrames = 12;  // the words of this many more frames may b
 constexpr int kSmoothing = 4;        // frames in the guard's moving mean
 constexpr int kLookBack = 2 * kSmoothing - 1;
 constexpr int kLead = 12;
-constexpr int kFrameSamples = 1024;
-constexpr int kFrameMagnitudes = kFrameSamples / 2;
+constexpr int kSliceSamples = 1024;  // a slice is what one spectrum is taken of
+constexpr int kSliceMagnitudes = kSliceSamples / 2;
 
 enum class Activation { linear, relu, tanh, sigmoid };
 
@@ -50,8 +50,8 @@ using Summarise = void(const float* samples, int frames, const float* drift, Qua
 // exp(-2 pi i k / n) for each stage of the transform.
 struct Twiddles {
   float column_re[32], column_im[32];                              // n = 32
-  float middle_re[kFrameMagnitudes], middle_im[kFrameMagnitudes];  // n = 512, k = row * column
-  float last_re[kFrameMagnitudes], last_im[kFrameMagnitudes];      // n = 1024
+  float middle_re[kSliceMagnitudes], middle_im[kSliceMagnitudes];  // n = 512, k = row * column
+  float last_re[kSliceMagnitudes], last_im[kSliceMagnitudes];      // n = 1024
 };
 
 struct Kernels {
@@ -76,7 +76,7 @@ struct Kernels {
   // Reads kLookBack frames before `staged`.
   void (*swings)(const Quad* staged, int frames, Swings& swings);
 
-  // abs(DFT) of kFrameSamples samples, from 0 Hz. `scratch` holds 2 * kFrameSamples values.
+  // abs(DFT) of kSliceSamples samples, from 0 Hz. `scratch` holds 2 * kSliceSamples values.
   void (*magnitudes)(const Twiddles& twiddles, const float* samples, float* scratch, float* out);
 };
 

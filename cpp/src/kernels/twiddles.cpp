@@ -15,9 +15,9 @@ void turn(int k, int n, float& re, float& im) {
 
 void fill(Twiddles& t) {
   for (int k = 0; k < 32; ++k) turn(k, 32, t.column_re[k], t.column_im[k]);
-  for (int k = 0; k < kFrameMagnitudes; ++k) {
-    turn((k / 32) * (k % 32), kFrameMagnitudes, t.middle_re[k], t.middle_im[k]);
-    turn(k, kFrameSamples, t.last_re[k], t.last_im[k]);
+  for (int k = 0; k < kSliceMagnitudes; ++k) {
+    turn((k / 32) * (k % 32), kSliceMagnitudes, t.middle_re[k], t.middle_im[k]);
+    turn(k, kSliceSamples, t.last_re[k], t.last_im[k]);
   }
 }
 

@@ -7,6 +7,7 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
+from flank.blueprint import NO_PACE
 from flank.campaign import Campaign, Recording
 from flank.network import Array
 
@@ -38,7 +39,7 @@ def _starts_over(name: str, tools: Sequence[Sequence[Recording]]) -> bool:
 
 def paces(campaign: Campaign, cuts: Sequence[tuple[Recording, int]]) -> Array:
     """For each context value, how a clock may run. `cuts` has each cut's recording and number."""
-    table = np.tile([-np.inf, 0, np.inf, np.inf], (len(campaign.setup.context), 1))
+    table = np.tile(NO_PACE, (len(campaign.setup.context), 1))
     for name in clocks(campaign):
         start = min(0.0, *(float(recording.context[name]) for recording in campaign.recordings))
         advances, made = np.array(list(_spans(name, start, cuts))).T

@@ -37,7 +37,9 @@ def with_expectations(
         samples=blueprint.setup.cut.samples or int(lengths.max()),
         short_share=min(NEVER_SHORT, 0.15 + 1.5 * float(usual_most(quiet))),
         sensors=sensors,
-        known=Known(*_known_signals(mean, high - low), _known_context(campaign)),
+        known=Known(
+            *_known_signals(mean, high - low), _known_context(campaign), blueprint.known.paces
+        ),
     )
 
 

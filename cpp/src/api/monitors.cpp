@@ -1,0 +1,177 @@
+// The C API: monitors, their samples and their commands.
+#include <new>
+
+#include "api/float_mode.h"
+#include "api/handles.h"
+
+using namespace flank;
+
+namespace {
+
+// Checks the options, fills in their defaults, and measures the monitor they make.
+flank_result plan(const flank_model* model, const flank_options* given, flank_options& options,
+                  size_t& size) {
+  if (!is_live(model) || (given && !is_sized(given))) return FLANK_BAD_ARGUMENT;
+  options = copy_in(given);
+  if (options.ring_frames == 0) options.ring_frames = 16384;
+  if (options.max_tools == 0) options.max_tools = 256;
+  if (options.ring_frames > FLANK_MAX_RING_FRAMES || options.max_tools > FLANK_MAX_TOOLS ||
+      options.spare_bytes > FLANK_MAX_MODEL_BYTES) {
+    return FLANK_TOO_LARGE;
+  }
+  Arena measure;
+  flank_monitor monitor{};
+  monitor.place(measure, *model, options);
+  size = monitor.size + kCacheLine;
+  return FLANK_OK;
+}
+
+flank_result send(flank_monitor* monitor, Command::Kind kind, uint64_t number = 0) {
+  return is_live(monitor) ? monitor->ring.send({kind, number, {}, 0}) : FLANK_BAD_ARGUMENT;
+}
+
+flank_result send_tool(flank_monitor* monitor, Command::Kind kind, const char* id,
+                       uint64_t number = 0) {
+  if (!is_live(monitor) || !id || !*id) return FLANK_BAD_ARGUMENT;
+  const size_t length = strnlen(id, kNameBytes);
+  if (length == kNameBytes) return FLANK_TOO_LARGE;
+  Command command{kind, number, {}, 0};
+  std::memcpy(command.id, id, length);
+  return monitor->ring.send(command);
+}
+
+template <typename Work>
+flank_result collect(flank_monitor* monitor, flank_event* events, size_t room, size_t* count,
+                     Work work) {
+  if (count) *count = 0;
+  if (!is_live(monitor) || room == 0 || !is_sized(events) || !count) return FLANK_BAD_ARGUMENT;
+  const FloatMode mode;
+  flank_monitor::Outbox outbox{reinterpret_cast<char*>(events), events->size, room, 0};
+  const flank_result result = work(outbox);
+  *count = outbox.count;
+  return result;
+}
+
+}  // namespace
+
+flank_result flank_monitor_size(const flank_model* model, const flank_options* given,
+                                size_t* size) {
+  flank_options options;
+  return size ? plan(model, given, options, *size) : FLANK_BAD_ARGUMENT;
+}
+
+flank_result flank_monitor_create_in(void* memory, size_t size, const flank_model* model,
+                                     const flank_options* given, flank_monitor** monitor) {
+  if (!memory || !monitor) return FLANK_BAD_ARGUMENT;
+  *monitor = nullptr;
+  flank_options options;
+  size_t needed;
+  const flank_result planned = plan(model, given, options, needed);
+  if (planned != FLANK_OK) return planned;
+  if (size < needed) return FLANK_NO_MEMORY;
+
+  const FloatMode mode;
+  // Every page is written now, so that none faults in the control loop. The barrier keeps the
+  // compiler from turning malloc and memset into calloc, which would touch none.
+  asm volatile("" : "+r"(memory));
+  std::memset(memory, 0, needed);
+  void* block =
+      reinterpret_cast<void*>(round_up<uintptr_t>(reinterpret_cast<uintptr_t>(memory), kCacheLine));
+  auto* created = new (block) flank_monitor{};
+  Arena arena(block);
+  created->place(arena, *model, options);
+  created->start(*model);
+  created->signature = kMonitorSignature;
+  *monitor = created;
+  return FLANK_OK;
+}
+
+flank_result flank_monitor_create(const flank_model* model, const flank_options* options,
+                                  flank_monitor** monitor) {
+  if (!monitor) return FLANK_BAD_ARGUMENT;
+  *monitor = nullptr;
+  size_t size;
+  const flank_result sized = flank_monitor_size(model, options, &size);
+  if (sized != FLANK_OK) return sized;
+  void* memory = std::malloc(size);
+  if (!memory) return FLANK_NO_MEMORY;
+  const flank_result created = flank_monitor_create_in(memory, size, model, options, monitor);
+  (*monitor)->allocation = memory;
+  return created;
+}
+
+void flank_monitor_free(flank_monitor* monitor) {
+  if (!is_live(monitor)) return;
+  monitor->signature = 0;
+  std::free(monitor->allocation);
+}
+
+flank_result flank_push(flank_monitor* monitor, const float* samples, size_t frames) {
+  if (!is_live(monitor) || (frames > 0 && !samples)) return FLANK_BAD_ARGUMENT;
+  return monitor->ring.push(samples, frames);
+}
+
+flank_result flank_push_planar(flank_monitor* monitor, const float* const* channels,
+                               size_t frames) {
+  if (!is_live(monitor) || !channels) return FLANK_BAD_ARGUMENT;
+  if (frames > 0 && std::count(channels, channels + monitor->ring.channels(), nullptr))
+    return FLANK_BAD_ARGUMENT;
+  return monitor->ring.push_planar(channels, frames);
+}
+
+flank_result flank_poll(flank_monitor* monitor, size_t budget, flank_event* events, size_t room,
+                        size_t* count) {
+  return collect(monitor, events, room, count,
+                 [&](auto& outbox) { return monitor->poll(budget, outbox); });
+}
+
+flank_result flank_process(flank_monitor* monitor, const float* samples, size_t frames,
+                           size_t* taken, flank_event* events, size_t room, size_t* count) {
+  if (taken) *taken = 0;
+  return collect(monitor, events, room, count, [&](auto& outbox) {
+    if (!taken || (frames > 0 && !samples)) return FLANK_BAD_ARGUMENT;
+    return monitor->process(samples, frames, *taken, outbox);
+  });
+}
+
+flank_result flank_new_tool(flank_monitor* monitor, const char* id, uint32_t cuts_done) {
+  return send_tool(monitor, Command::new_tool, id, cuts_done);
+}
+
+flank_result flank_select_tool(flank_monitor* monitor, const char* id) {
+  return send_tool(monitor, Command::select_tool, id);
+}
+
+flank_result flank_forget_tool(flank_monitor* monitor, const char* id) {
+  return send_tool(monitor, Command::forget_tool, id);
+}
+
+flank_result flank_count_cuts(flank_monitor* monitor, uint32_t cuts) {
+  return send(monitor, Command::count_cuts, cuts);
+}
+
+flank_result flank_relearn(flank_monitor* monitor) { return send(monitor, Command::relearn); }
+
+flank_result flank_set_context(flank_monitor* monitor, const float* values, size_t count) {
+  if (!is_live(monitor) || count != monitor->context_count || (count > 0 && !values))
+    return FLANK_BAD_ARGUMENT;
+  Command command{Command::context, 0, {}, 0};
+  std::copy_n(values, count, command.values);
+  return monitor->ring.send(command);
+}
+
+flank_result flank_start_cut(flank_monitor* monitor, uint32_t within) {
+  return send(monitor, Command::start_cut, within);
+}
+
+flank_result flank_set_gate(flank_monitor* monitor, int open) {
+  return send(monitor, Command::gate, open != 0);
+}
+
+flank_result flank_report_gap(flank_monitor* monitor, uint32_t frames) {
+  return send(monitor, Command::gap, frames);
+}
+
+flank_result flank_stream_break(flank_monitor* monitor) {
+  return send(monitor, Command::stream_break);
+}

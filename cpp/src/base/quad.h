@@ -1,0 +1,53 @@
+// Four channels at once, for what is done once a chunk. The compiler lowers these vectors to
+// whatever the processor has, so that logic is written once.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+
+#include "flank.h"
+#include "kernels/kernels.h"
+
+namespace flank {
+
+constexpr int kMaxQuads = FLANK_MAX_CHANNELS / kQuad;
+
+typedef int32_t Lanes __attribute__((vector_size(16)));  // all ones where a comparison holds
+
+inline Quad all(float x) { return Quad{x, x, x, x}; }
+
+// A NaN in `b` is passed over.
+inline Quad lower(Quad a, Quad b) { return b < a ? b : a; }
+inline Quad higher(Quad a, Quad b) { return b > a ? b : a; }
+
+inline Quad magnitude(Quad x) { return Quad(Lanes(x) & 0x7FFFFFFF); }
+inline Quad only(Lanes where, Quad x) { return Quad(Lanes(x) & where); }
+
+inline bool any(Lanes lanes) {
+  uint64_t halves[2];
+  std::memcpy(halves, &lanes, sizeof halves);
+  return halves[0] | halves[1];
+}
+
+inline int first_of(Lanes lanes) { return lanes[0] ? 0 : lanes[1] ? 1 : lanes[2] ? 2 : 3; }
+
+inline Quad quad_at(const float* values) {
+  Quad quad;
+  std::memcpy(&quad, values, sizeof quad);
+  return quad;
+}
+
+inline void put(float* values, Quad quad) { std::memcpy(values, &quad, sizeof quad); }
+
+// Rows of one value for each channel, padded to whole quads.
+template <typename Q>
+struct Rows {
+  Q* operator[](int row) const { return data + row * quads; }
+
+  Q* data;
+  int quads;
+};
+
+using Table = Rows<const Quad>;
+
+}  // namespace flank

@@ -1,0 +1,57 @@
+#include "format/state_fields.h"
+
+namespace flank {
+
+Section StateWriter::put_head(size_t at, const char* name, uint16_t element, size_t columns) {
+  Section section{{}, element, element != kGroup, 1, uint32_t(columns)};
+  std::strcpy(section.name, name);
+  if (buffer_) std::memcpy(buffer_ + at, &section, sizeof section);
+  return section;
+}
+
+uint8_t* StateWriter::add(const char* name, uint16_t element, size_t columns) {
+  const size_t at = size_ + sizeof(Section);
+  const Section section = put_head(size_, name, element, columns);
+  size_ += section.size();
+  if (!buffer_) return nullptr;
+  std::fill(buffer_ + at + section.data_size(), buffer_ + size_, 0);
+  return buffer_ + at;
+}
+
+void StateWriter::copy(const char* name, uint16_t element, const void* values, size_t count) {
+  if (uint8_t* to = add(name, element, count))
+    std::memcpy(to, values, Section{{}, element, 0, 1, uint32_t(count)}.data_size());
+}
+
+void StateWriter::append(Bytes sections) {
+  if (buffer_) std::memcpy(buffer_ + size_, sections.data, sections.size);
+  size_ += sections.size;
+}
+
+Bytes StateReader::find(const char* name, uint16_t element, size_t columns) {
+  for (SectionCursor cursor(group_); cursor.next();) {
+    if (!cursor.is(name)) continue;
+    const Section& found = cursor.section;
+    required_read_ += found.is_required != 0;
+    require(found.element == element && found.rows == 1 &&
+            (element == kGroup || found.columns == columns));
+    return result_ == FLANK_OK ? cursor.data() : Bytes{};
+  }
+  return {};
+}
+
+void StateReader::copy(const char* name, uint16_t element, void* values, size_t count) {
+  const Bytes found = find(name, element, count);
+  if (found.data) std::memcpy(values, found.data, found.size);
+}
+
+flank_result StateReader::finish() {
+  int required = 0;
+  SectionCursor cursor(group_);
+  while (cursor.next()) required += cursor.section.is_required != 0;
+  require(!cursor.problem);
+  fail(required > required_read_ ? FLANK_NEWER_FORMAT : FLANK_OK);
+  return result_;
+}
+
+}  // namespace flank

@@ -1,0 +1,147 @@
+#include "phases/cut.h"
+
+namespace flank {
+
+void Cut::start(uint32_t length) {
+  start_ = spindle_.frame;
+  is_left_over_ = false;
+  signals_.begin();
+  spindle_.alarms.begin_cut();
+  spindle_.segmenter.begin(length, spindle_.drift.levels()[spindle_.setup().leading_channel()]);
+  spindle_.drift.interrupt(spindle_.context.length());
+}
+
+void Cut::begin() {
+  start(spindle_.context.length());
+  if (const flank_reason reason = spindle_.watchdog.distrust(start_)) signals_.spoil(reason);
+  if (spindle_.segmenter.is_confirmed()) confirm();
+}
+
+void Cut::wait_out(uint32_t length) {
+  start(length);
+  spindle_.segmenter.take(Segmenter::confirmed);
+  spindle_.segmenter.take(Segmenter::window_end);
+  signals_.spoil(FLANK_REASON_INTERRUPTED);
+  is_left_over_ = true;
+}
+
+int Cut::follow(const float* samples, int frames) {
+  const Segmenter& segmenter = spindle_.segmenter;
+  if (segmenter.phase() == Segmenter::paused) return follow_pause(samples, frames);
+  const Segmenter::Scan scan = signals_.follow(samples, frames);
+  turn(scan.turn);
+  // The load may have ended and come again while the trigger channel told nothing.
+  if (segmenter.phase() == Segmenter::tail &&
+      spindle_.watchdog.blind_frames() >= span::changeover(segmenter.length()))
+    end_tail(false);
+  return scan.frames;
+}
+
+int Cut::follow_pause(const float* samples, int frames) {
+  const int trigger = spindle_.setup().trigger, channels = spindle_.setup().channels.count;
+  int quiet = 0;
+  // Frames after the wait has run out are not this cut's, so it is enough to look a little ahead.
+  while (trigger >= 0 && quiet < std::min(frames, kChunkFrames) &&
+         !spindle_.segmenter.crosses(samples[quiet * channels + trigger] -
+                                     spindle_.drift.levels()[trigger])) {
+    ++quiet;
+  }
+  if (quiet > 0) return wait(quiet);
+  turn(Segmenter::resume);
+  return 0;
+}
+
+int Cut::wait(int frames) {
+  const Segmenter::Scan scan = spindle_.segmenter.wait(frames);
+  spindle_.frame += scan.frames;
+  signals_.skip_frames();
+  turn(scan.turn);
+  return scan.frames;
+}
+
+uint64_t Cut::lose(uint64_t frames) {
+  Segmenter& segmenter = spindle_.segmenter;
+  signals_.lose_frames();
+  if (!segmenter.is_confirmed()) turn(Segmenter::confirmed);
+  const uint64_t past_window = segmenter.skip(frames);
+  spindle_.frame += frames - past_window;
+  if (segmenter.in_window() && segmenter.position() == segmenter.length())
+    turn(Segmenter::window_end);
+  spindle_.frame += past_window;
+  // Any load after this much may be another cut's, and counting one too many is the safe mistake.
+  if (segmenter.is_cutting() && past_window >= span::changeover(segmenter.length()))
+    end_tail(false);
+  return past_window;
+}
+
+void Cut::interrupt() {
+  const Segmenter& segmenter = spindle_.segmenter;
+  if (!segmenter.is_cutting()) return;
+  if (!segmenter.is_confirmed()) return turn(Segmenter::blip);
+  if (segmenter.in_window()) end_window(FLANK_REASON_INTERRUPTED);
+  end_tail(false);
+}
+
+void Cut::turn(Segmenter::Turn turn) {
+  switch (turn) {
+    case Segmenter::none:
+      return;
+    case Segmenter::window_end:
+      end_window(FLANK_REASON_NONE);
+      if (!spindle_.setup().has_trigger()) end_tail(false);
+      return;
+    case Segmenter::short_cut:
+      end_window(FLANK_REASON_SHORT_CUT);
+      return end_tail(false);
+    case Segmenter::tail_end:
+      return end_tail(true);
+    case Segmenter::confirmed:
+      confirm();
+      break;
+    case Segmenter::amplifier_reset:
+      spindle_.drift.forget();
+      break;
+    case Segmenter::pause:
+      signals_.skip_frames();
+      break;
+    case Segmenter::blip:
+    case Segmenter::resume:
+      break;
+  }
+  spindle_.segmenter.take(turn);
+}
+
+// The cut is counted now, so that nothing which happens to it later can lose the count.
+void Cut::confirm() {
+  spindle_.announcement.withdraw();
+  spindle_.hidden_cuts.reset();
+  if (!signals_.is_spoiled()) spindle_.alarms.end_fault();
+  if (Tool* tool = spindle_.tools.current()) {
+    tool->hold_to(spindle_.advisor);
+    tool->count(1);
+    signals_.confirm(*tool);
+  }
+  if (tells_entry_and_exit_)
+    spindle_.events.add(FLANK_EVENT_ENTRY, spindle_.tools, start_, spindle_.frame);
+}
+
+void Cut::end_window(flank_reason problem) {
+  window_end_ = spindle_.frame;
+  if (problem != FLANK_REASON_NONE) signals_.spoil(problem);
+  spindle_.report_cut(signals_.finish_window(spindle_.tools.current()), start_, window_end_);
+  spindle_.segmenter.take(Segmenter::window_end);
+}
+
+void Cut::end_tail(bool at_rest) {
+  spindle_.segmenter.take(Segmenter::tail_end);
+  spindle_.gate.note_cut();
+  if (is_left_over_) return;
+  signals_.finish_tail(spindle_.tools.current(), at_rest);
+  if (tells_entry_and_exit_)
+    spindle_.events.add(FLANK_EVENT_EXIT, spindle_.tools, start_, spindle_.frame);
+  if (tells_trace_)
+    spindle_.events.add(FLANK_EVENT_TRACE, spindle_.tools, start_, window_end_).wear.reason =
+        signals_.problem();
+}
+
+}  // namespace flank

@@ -1,0 +1,59 @@
+// The path of a cut's frames: staged in chunks, then through the checks and the front end.
+#pragma once
+
+#include "phases/spindle.h"
+#include "wear/front_end.h"
+
+namespace flank {
+
+class CutSignals {
+ public:
+  explicit CutSignals(Spindle& spindle) : spindle_(spindle) {}
+
+  // The buffers that a model needs. `trace` keeps what training needs too.
+  void place(Arena& arena, const flank_model& model, bool trace);
+  void set_sensitivity(float sensitivity) { guard_.set_sensitivity(sensitivity); }
+
+  void begin();
+  // Once the cut is known to be one, and `tool` has counted it.
+  void confirm(Tool& tool);
+
+  // Takes frames up to the end of a chunk or the segmenter's next turn.
+  Segmenter::Scan follow(const float* samples, int frames);
+
+  // The next frame is not the one after the last.
+  void skip_frames() { guarded_from_ = spindle_.segmenter.position() + kLookBack; }
+  void lose_frames();
+
+  // Its frames are no longer sound or whole: no estimate, no guard and no teaching.
+  void spoil(flank_reason reason);
+  bool is_spoiled() const { return is_spoiled_; }
+  flank_reason problem() const { return problem_; }
+
+  flank_wear finish_window(Tool* tool);
+  // `at_rest` if the load was seen to end.
+  void finish_tail(Tool* tool, bool at_rest);
+
+  bool read_trace(size_t index, flank_array& array) const;
+
+ private:
+  int keep_sound(const float* samples, int frames);
+  void guard(int count, uint64_t position);
+  void finish_chunk();
+  void spoil_if_stuck(int channel);
+  flank_wear estimate(Tool& tool);
+
+  Spindle& spindle_;
+  uint64_t chunk_end_, guarded_from_;  // positions
+  flank_reason problem_;               // why there will be no estimate
+  bool is_spoiled_, keeps_trace_;
+  Chunk chunk_;
+  SensorChecks sensors_;
+  Guard guard_;
+  FrontEnd front_end_;
+  Head head_;
+  float context_[FLANK_MAX_CONTEXT];
+  float length_and_quiet_[2];  // for training: its length, and the longest share without load
+};
+
+}  // namespace flank

@@ -1,0 +1,139 @@
+#include "pipeline.h"
+
+#include "phases/idle.h"
+
+namespace flank {
+
+Quad* Pipeline::place(Arena& arena, const flank_model& model, bool trace) {
+  signals.place(arena, model, trace);
+  state.place(arena, model);
+  return arena.take<Quad>(spindle.tools.history_quads(model));
+}
+
+void Pipeline::attach(const flank_model& model, Quad* histories) {
+  spindle.attach(model, histories);
+  state.measure();
+}
+
+size_t Pipeline::process(const float* samples, size_t frames) {
+  spindle.watchdog.note_frames();
+  size_t done = 0;
+  while (done < frames && !spindle.events.any()) {
+    const float* next = samples + done * spindle.setup().channels.count;
+    const int count = int(std::min<size_t>(frames - done, 1 << 20));
+    if (spindle.segmenter.is_cutting()) {
+      done += spindle.gate.is_open() ? cut.follow(next, count) : cut.wait(count);
+    } else if (spindle.gate.is_open()) {
+      const Idled idled = watch_idle(spindle, next, count);
+      done += idled.frames;
+      if (idled.cut_starts) cut.begin();
+    } else {
+      done += count;
+      spindle.frame += count;
+    }
+  }
+  return done;
+}
+
+void Pipeline::apply(const Command& command) {
+  Tools& tools = spindle.tools;
+  switch (command.kind) {
+    case Command::new_tool:
+      cut.interrupt();
+      return tools.declare(command.id, uint32_t(command.number));
+    case Command::select_tool:
+      if (tools.is_current(command.id)) return;
+      cut.interrupt();
+      return tools.select(command.id);
+    case Command::forget_tool:
+      if (tools.is_current(command.id)) cut.interrupt();
+      return tools.forget(command.id);
+    case Command::count_cuts:
+      if (tools.current()) tools.current()->settle_count(command.number);
+      return;
+    case Command::relearn:
+      if (tools.current()) tools.current()->relearn();
+      return;
+    case Command::context:
+      spindle.context.set(command.values);
+      if (!spindle.drift.has_begun()) spindle.drift.interrupt(spindle.context.length());
+      return;
+    case Command::start_cut:
+      return announce_cut(command.number);
+    case Command::gate:
+      return set_gate(command.number != 0);
+    case Command::stream_break:
+      return break_stream();
+    case Command::gap:
+      return lose_frames(command.number);
+  }
+}
+
+void Pipeline::announce_cut(uint64_t within) {
+  spindle.watchdog.expect_frames();
+  if (!spindle.setup().has_trigger()) {
+    cut.interrupt();
+    cut.begin();
+  } else if (!spindle.segmenter.in_window() || !spindle.segmenter.is_confirmed()) {
+    give_up_on_announced_cut();
+    spindle.announcement.make(within ? within : spindle.context.length());
+  }
+}
+
+void Pipeline::give_up_on_announced_cut() {
+  if (spindle.announcement.withdraw()) spindle.doubt_wear(FLANK_REASON_NO_TRIGGER);
+}
+
+void Pipeline::set_gate(bool open) {
+  if (open == spindle.gate.is_open()) return;
+  if (open) {
+    spindle.watchdog.expect_frames();
+    return spindle.gate.open(spindle.frame);
+  }
+  const Setup& setup = spindle.setup();
+  if (spindle.announcement.withdraw())
+    spindle.raise(FLANK_ALARM_MISSING_TOOL, setup.trigger, spindle.frame);
+  const bool saw_no_cuts =
+      spindle.gate.close(spindle.frame, spindle.context.length(), spindle.segmenter.is_cutting());
+  if (saw_no_cuts && setup.has_trigger()) spindle.doubt_wear(FLANK_REASON_NO_TRIGGER);
+}
+
+void Pipeline::break_stream() {
+  cut.interrupt();
+  give_up_on_announced_cut();
+  spindle.frame = 0;
+  spindle.alarms.end_fault();
+  spindle.watchdog.restart();
+  spindle.hidden_cuts.reset();
+  spindle.drift.restart(spindle.context.length());
+}
+
+void Pipeline::lose_frames(uint64_t frames) {
+  if (frames == 0) return;
+  const uint64_t end = spindle.frame + frames;
+  spindle.events.add(FLANK_EVENT_GAP, spindle.tools, spindle.frame, end);
+  if (spindle.gate.is_open()) {
+    const bool is_cutting = spindle.segmenter.is_cutting();
+    const uint32_t length = is_cutting ? spindle.segmenter.length() : spindle.context.length();
+    if ((is_cutting ? cut.lose(frames) : frames) >= length) spindle.doubt_count();
+    give_up_on_announced_cut();
+    spindle.watchdog.distrust_starts_until(end, FLANK_REASON_GAP);
+  }
+  spindle.frame = end;
+}
+
+void Pipeline::check_time(uint64_t now_ns, uint64_t timeout_ns) {
+  Watchdog& watchdog = spindle.watchdog;
+  const uint64_t silence_ns = watchdog.silence_ns(now_ns, spindle.gate.is_open());
+  if (silence_ns < timeout_ns) return;
+  if (!watchdog.is_stalled() && spindle.events.has_room()) {
+    spindle.raise(FLANK_ALARM_SENSOR_FAULT, -1, spindle.frame);
+    if (spindle.segmenter.is_cutting()) signals.spoil(FLANK_REASON_SENSOR_FAULT);
+    watchdog.distrust_starts_until(spindle.frame, FLANK_REASON_SENSOR_FAULT);
+    watchdog.note_stall();
+  }
+  if (double(silence_ns) * 1e-9 * spindle.setup().sample_rate_hz >= spindle.context.length())
+    spindle.doubt_count();
+}
+
+}  // namespace flank

@@ -1,0 +1,73 @@
+// Follows the idle level between cuts, which drifts on a piezo dynamometer.
+#pragma once
+
+#include "stream/setup.h"
+
+namespace flank {
+
+class Drift {
+ public:
+  static constexpr uint32_t kBlocks = 24;
+
+  // To take out of each channel; 0 while it is within its band.
+  const float* levels() const { return levels_; }
+
+  // Takes an idle frame. True if that ends a block, whose `means` are then new.
+  bool add(const Setup& setup, const float* frame) {
+    if (settling_ > 0) {
+      --settling_;
+      return false;
+    }
+    for (int c = 0; c < setup.channels.count; ++c) sums_[c] += frame[c];
+    if (++frames_ < block_frames_) return false;
+    finish_block(setup);
+    return true;
+  }
+  const float* means() const { return means_[0]; }
+  uint32_t block_frames() const { return block_frames_; }
+  bool has_begun() const { return blocks_ > 0 || frames_ > 0; }
+
+  // Starts a block anew, sized for cuts of `length` frames, once the load has had time to settle.
+  void interrupt(uint32_t length);
+
+  // The stream starts anew. The drift is kept only if its first frame shows the same idle level.
+  void restart(uint32_t length);
+  void set_in_doubt(bool is_in_doubt) { is_in_doubt_ = is_in_doubt; }
+  void confirm(const Setup& setup, const float* frame) {
+    if (is_in_doubt_) settle_doubt(setup, frame[setup.trigger]);
+  }
+
+  // The amplifier was reset.
+  void forget();
+
+  // Goes on under a model whose idle levels may differ.
+  void move(const Setup& from, const Setup& to);
+
+  template <typename File>
+  void fields(File& file) {
+    file.reals("drift.levels", levels_, FLANK_MAX_CHANNELS);
+    file.reals("drift.sums", sums_, FLANK_MAX_CHANNELS);
+    file.reals("drift.means", reinterpret_cast<float*>(means_), kBlocks * FLANK_MAX_CHANNELS);
+    file.whole("drift.frames", frames_);
+    file.whole("drift.blocks", blocks_, 0, kBlocks);
+    file.whole("drift.block_frames", block_frames_);
+    file.whole("drift.settling", settling_);
+  }
+  bool is_valid() const;
+
+ private:
+  void start_block();
+  void finish_block(const Setup& setup);
+  bool was_reset(const Setup& setup) const;
+  void find_levels(const Setup& setup);
+  void settle_doubt(const Setup& setup, float sample);
+
+  float levels_[FLANK_MAX_CHANNELS];
+  double sums_[FLANK_MAX_CHANNELS];
+  uint32_t frames_, blocks_, block_frames_;
+  uint32_t settling_;  // frames still to pass over
+  bool is_in_doubt_;
+  float means_[kBlocks][FLANK_MAX_CHANNELS];  // less the idle level of training, newest first
+};
+
+}  // namespace flank

@@ -1,0 +1,101 @@
+#include "stream/segmenter.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "stream/spans.h"
+
+namespace flank {
+
+void Segmenter::begin(uint32_t length, float drift) {
+  phase_ = window;
+  length_ = length;
+  position_ = quiet_ = under_threshold_ = longest_quiet_ = waited_ = 0;
+  rest_ = span::rest(length);
+  blip_ = span::blip(length);
+  too_quiet_ = std::max(rest_, uint32_t(setup_->short_share * float(length_)));
+  is_confirmed_ = !setup_->has_trigger();
+  drift_ = drift;
+  // When drift has carried the threshold towards the true idle level, a reset steps across it.
+  may_be_reset_ = !is_confirmed_ && setup_->direction * drift < 0 && rising_ <= blip_;
+  // An entry that was already on its way up is less likely to be a blip.
+  loaded_ = may_be_reset_ ? 0 : std::min<uint64_t>(rising_, blip_ / 2);
+  rising_ = 0;
+}
+
+void Segmenter::take(Turn turn) {
+  if (turn == confirmed) is_confirmed_ = true;
+  if (turn == pause) phase_ = paused, waited_ = 0;
+  if (turn == resume) phase_ = window;
+  if (turn == window_end) phase_ = tail;
+  if (turn == blip || turn == amplifier_reset || turn == tail_end) phase_ = idle;
+}
+
+Segmenter::Turn Segmenter::scan_unconfirmed(float sample) {
+  const bool at_zero = may_be_reset_ && std::abs(load(sample + drift_)) < release();
+  const bool loaded = load(sample) > release() && !at_zero;
+  loaded_ += loaded;
+  quiet_ = loaded ? 0 : quiet_ + 1;
+  if (loaded_ == blip_) return confirmed;
+  // A real entry passes through the old idle level too, so a reset must stay there for longer.
+  if (quiet_ < (at_zero ? std::max(rest_, 3 * blip_) : rest_) &&
+      position_ < span::most_of_a_cut(length_))
+    return none;
+  return at_zero ? amplifier_reset : blip;
+}
+
+Segmenter::Turn Segmenter::scan_window(float sample) {
+  quiet_ = load(sample) > release() ? 0 : quiet_ + 1;
+  longest_quiet_ = std::max(longest_quiet_, quiet_);
+  if (quiet_ > 0 && setup_->retract > 0) return pause;
+  return quiet_ >= too_quiet_ ? short_cut : none;
+}
+
+Segmenter::Turn Segmenter::scan_tail(float sample) {
+  quiet_ = load(sample) > release() ? 0 : quiet_ + 1;
+  under_threshold_ = crosses(sample) ? 0 : under_threshold_ + 1;
+  // The second way out is for an idle level that moved during the cut.
+  const bool over = quiet_ >= rest_ || under_threshold_ >= length_;
+  return over && under_threshold_ >= setup_->retract ? tail_end : none;
+}
+
+Segmenter::Scan Segmenter::scan(const float* samples, int stride, int count, float low,
+                                float high) {
+  Scan scan{0, none};
+  if (!setup_->has_trigger() || (is_confirmed_ && crosses(low) && crosses(high))) {
+    scan.frames = count;
+    position_ += count;
+    quiet_ = under_threshold_ = 0;
+  }
+  while (scan.frames < count && scan.turn == none) {
+    const float sample = samples[stride * scan.frames++];
+    ++position_;
+    scan.turn = !is_confirmed_     ? scan_unconfirmed(sample)
+                : phase_ == window ? scan_window(sample)
+                                   : scan_tail(sample);
+  }
+  if (phase_ == window && position_ == length_ && scan.turn != short_cut) {
+    scan.turn = window_end;
+    quiet_ = 0;
+  }
+  return scan;
+}
+
+Segmenter::Scan Segmenter::wait(int count) {
+  if (!is_confirmed_) return {0, blip};
+  if (phase_ == window) return {0, pause};
+  uint64_t& waited = phase_ == tail ? under_threshold_ : waited_;
+  const uint64_t left = setup_->retract - std::min<uint64_t>(waited, setup_->retract);
+  const int frames = int(std::min<uint64_t>(count, left));
+  waited += frames;
+  if (uint64_t(frames) < left) return {frames, none};
+  return {frames, phase_ == tail ? tail_end : short_cut};
+}
+
+uint64_t Segmenter::skip(uint64_t count) {
+  const uint64_t within = in_window() ? std::min(count, length_ - position_) : 0;
+  position_ += within;
+  return count - within;
+}
+
+}  // namespace flank

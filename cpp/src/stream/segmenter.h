@@ -1,0 +1,79 @@
+// Finds where cuts start, pause and end, from the trigger channel alone.
+#pragma once
+
+#include "stream/setup.h"
+
+namespace flank {
+
+class Segmenter {
+ public:
+  // Paused is a window during a peck's retract.
+  enum Phase { idle, window, paused, tail };
+
+  enum Turn {
+    none,
+    confirmed,        // loaded for long enough to be a cut
+    blip,             // not a cut after all
+    amplifier_reset,  // nor is this: a step back to the idle level of training
+    pause,
+    resume,
+    window_end,
+    short_cut,
+    tail_end
+  };
+
+  struct Scan {
+    int frames;  // that belong to the cut, up to the turn
+    Turn turn;
+  };
+
+  void attach(const Setup& setup) { setup_ = &setup; }
+
+  // All samples here have had the drift taken out.
+  bool crosses(float sample) const { return setup_->direction * (sample - setup_->threshold) > 0; }
+
+  // Notes an idle sample that does not cross.
+  void pass(float sample) { rising_ = load(sample) > release() ? rising_ + 1 : 0; }
+
+  void begin(uint32_t length, float drift);
+
+  // Follows a window or tail through `count` samples, `stride` apart, which lie within [low, high]
+  // and do not pass the window's end.
+  Scan scan(const float* samples, int stride, int count, float low, float high);
+
+  // The same through frames that are not looked at: a retract, or a closed gate.
+  Scan wait(int count);
+
+  // Passes over lost frames of the window. Returns how many of them lie past its end.
+  uint64_t skip(uint64_t count);
+
+  // The phase changes only here, so the frames before a turn can be finished in their own phase.
+  void take(Turn turn);
+
+  Phase phase() const { return phase_; }
+  bool is_cutting() const { return phase_ != idle; }
+  bool in_window() const { return phase_ == window || phase_ == paused; }
+  bool is_confirmed() const { return is_confirmed_; }
+  uint64_t position() const { return position_; }  // frames of the cut so far, pauses left out
+  uint32_t length() const { return length_; }
+  float longest_quiet_share() const { return float(longest_quiet_) / float(length_); }
+
+ private:
+  float load(float sample) const {
+    return setup_->direction * (sample - setup_->idle[setup_->trigger]);
+  }
+  // Half way back from the threshold, so that ripple around it ends nothing.
+  float release() const { return load(setup_->threshold) / 2; }
+  Turn scan_unconfirmed(float sample);
+  Turn scan_window(float sample);
+  Turn scan_tail(float sample);
+
+  const Setup* setup_;
+  Phase phase_ = idle;
+  bool is_confirmed_ = false, may_be_reset_;
+  uint32_t length_ = 0, rest_, blip_, too_quiet_;
+  uint64_t position_ = 0, rising_ = 0, loaded_, quiet_, under_threshold_, longest_quiet_, waited_;
+  float drift_;
+};
+
+}  // namespace flank

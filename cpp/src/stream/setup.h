@@ -1,0 +1,34 @@
+// The signals of one spindle, and the rule that finds cuts in them.
+#pragma once
+
+#include "format/model_reader.h"
+#include "kernels/kernels.h"
+
+namespace flank {
+
+struct Setup {
+  void load(ModelReader& file);
+
+  // Equation 2 of Caggiano et al.; 0 if the context gives no usable length.
+  uint32_t cut_length(const float* context) const;
+
+  bool has_trigger() const { return trigger >= 0; }
+  int leading_channel() const { return has_trigger() ? trigger : 0; }
+  int quads() const { return round_up(channels.count, kQuad) / kQuad; }
+
+  double sample_rate_hz;
+  Names channels, units, context, categories[FLANK_MAX_CONTEXT];
+  double scales[FLANK_MAX_CHANNELS];
+  const float* idle;       // each channel's level between cuts, in training; padded to quads
+  const float* idle_band;  // an idle level this near it is not drift
+  int trigger;             // a channel, or -1
+  float threshold;
+  float direction;       // -1 if a cut takes the trigger channel down
+  uint32_t samples;      // a cut's length; with a formula, the one to use when that fails
+  const float* factors;  // thickness, feed and speed; null without a formula
+  const float* sources;  // for each factor, 1 + the context value that replaces it, or 0
+  uint32_t retract;      // the longest pause within one cut, in frames
+  float short_share;     // a window this long without load is a short cut
+};
+
+}  // namespace flank

@@ -1,0 +1,42 @@
+// Which front end a model has, and the encoder of each of its channels.
+#pragma once
+
+#include "stream/setup.h"
+#include "wear/layer.h"
+
+namespace flank {
+
+constexpr int kMaxLayers = 4;
+constexpr int kMaxBins = 256;
+
+struct Encoder {
+  // Takes the first layer's sums, and overwrites them. Both buffers hold kMaxUnits values; the
+  // codes are left in one of them.
+  const float* finish(const Kernels& kernels, float* sums, float* scratch) const;
+  int codes() const { return layers[depth - 1].outputs; }
+
+  Layer layers[kMaxLayers];
+  int depth;
+};
+
+struct Encoders {
+  enum Kind { envelope, raw, spectrum };
+
+  void load(ModelReader& file, const Setup& setup);
+
+  // Values of one channel that the first layer takes.
+  int inputs(const Setup& setup) const;
+
+  Kind kind;
+  int count;  // channels with a front end; 0 in a model that only guards
+  int channels[FLANK_MAX_CHANNELS];
+  int bins;
+  bool trained;  // without encoders, the front end only serves to gather training data
+  Encoder encoders[FLANK_MAX_CHANNELS];
+  int codes;
+  const Twiddles* twiddles;
+  int raw_passes;          // of kRawUnits units each
+  const float* raw_words;  // [quad][pass][frame][kRawWords]
+};
+
+}  // namespace flank
