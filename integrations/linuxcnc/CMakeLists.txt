@@ -14,3 +14,4 @@ set_target_properties(flank_linuxcnc PROPERTIES PREFIX "" OUTPUT_NAME flank C_ST
   LINK_FLAGS "-Wl,-z,now \"-Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/component.map\"")
 
 install(TARGETS flank_linuxcnc DESTINATION ${LINUXCNC_MODULES} COMPONENT linuxcnc)
+install(PROGRAMS bridge.py DESTINATION bin RENAME flank-bridge COMPONENT linuxcnc)

@@ -14,7 +14,7 @@
 
 #define MAX_SPINDLES 8
 enum { NO_STREAM = -1, MAX_STREAMS = 8, MIN_PERIOD_NS = 10000 };
-enum { MIN_USUAL_BLOCK = 64, MAX_BLOCK_FRAMES = 65536 };
+enum { MIN_USUAL_BLOCK = 64, MAX_BLOCK_FRAMES = 65536, LIMIT_SETTLES_NS = 250 * 1000 * 1000 };
 
 MODULE_DESCRIPTION("Tool-wear monitoring");
 MODULE_LICENSE("Dual MIT/GPL");
@@ -44,12 +44,39 @@ typedef struct {
 static int component;
 static Instance instances[MAX_SPINDLES];
 
+static void explain_limit(const Instance* self) {
+  const float limit = self->spindle.last.limit;
+  float meant;
+  const bool is_too_large = flank_check_limit(self->model, limit, &meant) == FLANK_TOO_LARGE;
+  const char* cause = is_too_large ? "far past what training measured" : "not a usable number";
+  if (isnan(meant)) {
+    complain("%s.limit: %g is %s, so the model's own limit holds", self->name, limit, cause);
+  } else {
+    complain("%s.limit: %g is %s, so the model's own limit holds. Was %g meant?", self->name, limit,
+             cause, meant);
+  }
+}
+
+/* Not in spindle_step, which the keeper repeats. */
+static void tell_operator(const Instance* self) {
+  const Spindle* spindle = &self->spindle;
+  /* Once the pin has settled, or a slider would fill the screen. */
+  const uint64_t due_ns = spindle->limit_set_ns + LIMIT_SETTLES_NS;
+  const bool is_due =
+      spindle->now_ns >= due_ns && spindle->now_ns - due_ns < self->period->length_ns;
+  if (spindle->limit_is_refused && is_due) explain_limit(self);
+  if (spindle->fresh_edge_dropped) {
+    complain("%s: the tool change was aborted, so fresh-edge renewed no tool", self->name);
+  }
+}
+
 static void update(void* argument, long period_ns) {
   Instance* self = argument;
   self->period->length_ns = (uint32_t)period_ns;
   pins_read(self->pins, self->spindle.context_count, &self->period->inputs);
   source_take(&self->source, self->period);
   spindle_step(&self->spindle, self->period);
+  tell_operator(self);
   keeper_note(&self->keeper, self->period);
   pins_write(self->pins, &self->spindle, &self->source, keeper_has_fault(&self->keeper));
 }
@@ -65,11 +92,19 @@ static bool load_model(const char* path, flank_model** loaded) {
                                         *why ? why : flank_result_text(result));
 }
 
+/* HAL rounds every thread's period to a multiple of the fastest thread's. */
+static int real_period(int asked_ns) {
+  const long base_ns = rtapi_clock_set_period(0);
+  if (base_ns <= 0 || asked_ns < base_ns) return asked_ns;
+  return (int)((asked_ns + base_ns / 2) / base_ns * base_ns);
+}
+
 static bool settle_arguments(void) {
   if (!model[0]) return complain("%s", "give model=FILE, a model that `flank train` wrote");
   if (period < MIN_PERIOD_NS) {
     return complain("give period=NS, the thread's period in nanoseconds, from %d", MIN_PERIOD_NS);
   }
+  period = real_period(period);
   if (block < 0 || block > MAX_BLOCK_FRAMES) {
     return complain("block=%d is not from 1 to %d, or 0 for the default", block, MAX_BLOCK_FRAMES);
   }
@@ -97,12 +132,25 @@ static bool settle_arguments(void) {
   return true;
 }
 
+static bool refuse_rate(const char* path, double trained_hz, double rate_hz, bool from_pins) {
+  if (!from_pins) {
+    return complain(
+        "%s: was trained at %g Hz, but the stream has %g Hz. "
+        "Acquire at the model's rate, or train on recordings at the stream's",
+        path, trained_hz, rate_hz);
+  }
+  return complain(
+      "%s: was trained at %g Hz, but pins in this thread give %g Hz, as its period is %d ns. "
+      "Make SERVO_PERIOD %.0f and a multiple of any BASE_PERIOD, or train on recordings from this "
+      "thread",
+      path, trained_hz, rate_hz, period, 1e9 / trained_hz);
+}
+
 static bool open_source(Source* source, const flank_model_info* info, int n) {
   const bool from_pins = stream[n] == NO_STREAM;
   const double rate_hz = from_pins ? 1e9 / period : rate[n];
   if (!rates_agree(rate_hz, info->sample_rate_hz)) {
-    return complain("%s: was trained at %g Hz, but %s %g Hz", model[n], info->sample_rate_hz,
-                    from_pins ? "pins in this thread give" : "the stream has", rate_hz);
+    return refuse_rate(model[n], info->sample_rate_hz, rate_hz, from_pins);
   }
   source->channels = info->channels;
   const double frames_a_period = rate_hz * period / 1e9;

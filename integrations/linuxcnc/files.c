@@ -7,8 +7,12 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum { MAX_LINKS = 40 };
 
 void* read_whole(const char* path, size_t* size) {
   struct stat about;
@@ -25,13 +29,38 @@ void* read_whole(const char* path, size_t* size) {
   return bytes;
 }
 
+/* With its last slash. */
+static size_t folder_length(const char* path) {
+  const char* slash = strrchr(path, '/');
+  return slash ? (size_t)(slash + 1 - path) : 0;
+}
+
+/* Follows links, even to a file that is yet to be written, so that they are not replaced. */
+static bool resolve(const char* path, char target[static PATH_MAX]) {
+  char link[PATH_MAX];
+  size_t kept = 0;
+  for (int hop = 0; hop < MAX_LINKS; ++hop) {
+    if (kept + strlen(path) >= PATH_MAX) {
+      errno = ENAMETOOLONG;
+      return false;
+    }
+    strcpy(target + kept, path);
+    const ssize_t length = readlink(target, link, sizeof link - 1);
+    if (length < 0) return true;
+    link[length] = '\0';
+    path = link;
+    kept = link[0] == '/' ? 0 : folder_length(target);
+  }
+  errno = ELOOP;
+  return false;
+}
+
 typedef struct {
   char target[PATH_MAX], draft[PATH_MAX + sizeof ".new"];
 } Names;
 
 static FILE* open_draft(const char* path, Names* names) {
-  /* A link is followed, not replaced. */
-  if (!realpath(path, names->target)) snprintf(names->target, sizeof names->target, "%s", path);
+  if (!resolve(path, names->target)) return NULL;
   snprintf(names->draft, sizeof names->draft, "%s.new", names->target);
   unlink(names->draft); /* left by a kill */
   return fopen(names->draft, "wbxe");
@@ -52,6 +81,20 @@ bool write_whole(const char* path, const void* bytes, size_t size) {
       fwrite(bytes, 1, size, file) == size && fflush(file) == 0 && fsync(fileno(file)) == 0;
   return fclose(file) == 0 && written && rename(names.draft, names.target) == 0 &&
          sync_folder_of(names.target);
+}
+
+int lock_beside(const char* path) {
+  char target[PATH_MAX], name[PATH_MAX + sizeof "..lock"];
+  if (!resolve(path, target)) return -1;
+  const size_t folder = folder_length(target);
+  snprintf(name, sizeof name, "%.*s.%s.lock", (int)folder, target, target + folder);
+  /* Reading is enough to lock, so the file may be another user's. */
+  const int lock = open(name, O_RDONLY | O_CREAT | O_CLOEXEC, 0666);
+  if (lock < 0 || flock(lock, LOCK_EX | LOCK_NB) == 0) return lock;
+  const int cause = errno;
+  close(lock);
+  errno = cause;
+  return -1;
 }
 
 bool can_write(const char* path) {

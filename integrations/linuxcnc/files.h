@@ -10,5 +10,10 @@ void* read_whole(const char* path, size_t* size);
 /* Replaces the file so that a kill or a power cut leaves either the old one or the new. */
 bool write_whole(const char* path, const void* bytes, size_t size);
 
+/* Takes the lock that all writers of a state file share: flock on .NAME.lock beside it. Closing the
+ * descriptor gives it up. That file is never removed, or two writers could each lock their own.
+ * -1 on failure, with EWOULDBLOCK if the lock is held. */
+int lock_beside(const char* path);
+
 /* Tries the first step of write_whole, and leaves the file as it is. */
 bool can_write(const char* path);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "files.h"
 #include "report.h"
@@ -78,6 +79,18 @@ static void* keep(void* argument) {
   return NULL;
 }
 
+static bool lock(Keeper* keeper) {
+  keeper->lock = lock_beside(keeper->path);
+  keeper->has_lock = keeper->lock >= 0;
+  if (keeper->has_lock) return true;
+  if (errno == EWOULDBLOCK) {
+    return complain(
+        "%s: is in use by another program or spindle. Stop that, or give another state=",
+        keeper->path);
+  }
+  return complain("%s: cannot be written, for want of a lock: %s", keeper->path, strerror(errno));
+}
+
 static bool restore(Keeper* keeper, Spindle* spindle) {
   size_t size;
   void* bytes = read_whole(keeper->path, &size);
@@ -98,7 +111,7 @@ bool keeper_open(Keeper* keeper, const char* path, Spindle* spindle, const flank
   keeper->path = path;
   const flank_result opened = spindle_open(&keeper->twin, model, tools);
   if (opened != FLANK_OK) return complain("%s: %s", path, flank_result_text(opened));
-  if (!restore(keeper, spindle)) return false;
+  if (!lock(keeper) || !restore(keeper, spindle)) return false;
   if (!can_write(path)) return complain("%s: cannot be written: %s", path, strerror(errno));
 
   const size_t usual_period = period_size((size_t)pace->frames_a_period + 1, spindle->channels);
@@ -127,6 +140,7 @@ void keeper_close(Keeper* keeper, const Spindle* spindle) {
     pthread_join(keeper->thread, NULL);
     if (spindle->started) save(keeper, spindle);
   }
+  if (keeper->has_lock) close(keeper->lock);
   spindle_close(&keeper->twin);
   free(keeper->journal);
   free(keeper->state);

@@ -12,6 +12,7 @@
 
 typedef struct {
   const char* path;
+  int lock;
   Spindle twin;
   void* state;
   size_t state_room;
@@ -22,11 +23,11 @@ typedef struct {
   _Alignas(64) atomic_size_t replayed;
 
   _Alignas(64) atomic_bool is_closing, cannot_write, fell_behind;
-  bool has_thread;
+  bool has_lock, has_thread;
   pthread_t thread;
 } Keeper;
 
-/* Restores `spindle` from the file, if there is one, and starts the thread. */
+/* Locks the file, restores `spindle` from it if it exists, and starts the thread. */
 bool keeper_open(Keeper* keeper, const char* path, Spindle* spindle, const flank_model* model,
                  size_t tools, const Pace* pace);
 

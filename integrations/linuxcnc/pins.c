@@ -47,6 +47,7 @@ Pins* pins_create(int component, const char* name, const flank_model* model, boo
   if (!pins) return NULL;
   const Pin fixed[] = {
       {"tool-number", HAL_S32, HAL_IN, &pins->tool_number, 0},
+      {"tool-change", HAL_BIT, HAL_IN, &pins->tool_change, false},
       {"motion-type", HAL_S32, HAL_IN, &pins->motion_type, LINEAR_FEED},
       {"gate", HAL_BIT, HAL_IN, &pins->gate, true},
       {"stream-break", HAL_BIT, HAL_IN, &pins->stream_break, false},
@@ -55,7 +56,10 @@ Pins* pins_create(int component, const char* name, const flank_model* model, boo
       {"add-cuts", HAL_BIT, HAL_IN, &pins->add_cuts, false},
       {"uncounted-cuts", HAL_U32, HAL_IN, &pins->uncounted_cuts, 0},
       {"acknowledge", HAL_BIT, HAL_IN, &pins->acknowledge, false},
+      {"relearn", HAL_BIT, HAL_IN, &pins->relearn, false},
       {"inhibit-in", HAL_BIT, HAL_IN, &pins->inhibit_in, false},
+      {"hold-in", HAL_BIT, HAL_IN, &pins->hold_in, false},
+      {"may-hold", HAL_BIT, HAL_IN, &pins->may_hold, false},
       {"declared-only", HAL_BIT, HAL_IN, &pins->declared_only, false},
       {"stop-on-fault", HAL_BIT, HAL_IN, &pins->stop_on_fault, true},
       {"limit", HAL_FLOAT, HAL_IN, &pins->limit, 0},
@@ -81,7 +85,9 @@ Pins* pins_create(int component, const char* name, const flank_model* model, boo
       {"alarm-kinds", HAL_U32, HAL_OUT, &pins->alarm_kinds, 0},
       {"sensor-fault", HAL_BIT, HAL_OUT, &pins->sensor_fault, false},
       {"feed-inhibit", HAL_BIT, HAL_OUT, &pins->feed_inhibit, false},
+      {"feed-hold", HAL_BIT, HAL_OUT, &pins->feed_hold, false},
       {"state-fault", HAL_BIT, HAL_OUT, &pins->state_fault, false},
+      {"limit-refused", HAL_BIT, HAL_OUT, &pins->limit_refused, false},
       {"frames", HAL_U32, HAL_OUT, &pins->frames, 0},
       {"backlog", HAL_U32, HAL_OUT, &pins->backlog, 0},
       {"lost-frames", HAL_U32, HAL_OUT, &pins->lost_frames, 0},
@@ -105,6 +111,7 @@ void pins_read(const Pins* pins, uint32_t context_count, Inputs* inputs) {
   inputs->sensitivity = (float)*pins->sensitivity;
   inputs->timeout_s = (float)*pins->timeout;
   inputs->latency_s = (float)*pins->latency;
+  inputs->tool_change = *pins->tool_change;
   inputs->gate = *pins->gate;
   inputs->declared_only = *pins->declared_only;
   inputs->stop_on_fault = *pins->stop_on_fault;
@@ -113,6 +120,7 @@ void pins_read(const Pins* pins, uint32_t context_count, Inputs* inputs) {
   inputs->fresh_edge = *pins->fresh_edge;
   inputs->add_cuts = *pins->add_cuts;
   inputs->acknowledge = *pins->acknowledge;
+  inputs->relearn = *pins->relearn;
   for (uint32_t i = 0; i < context_count; ++i) inputs->context[i] = (float)*pins->context[i];
 }
 
@@ -121,10 +129,12 @@ void pins_write(Pins* pins, const Spindle* spindle, const Source* source, bool s
   const flank_wear* wear = &status->wear;
   const bool alarm = (status->alarms & ~FLANK_ALARM_SENSOR_FAULT) != 0;
   *pins->feed_inhibit = alarm || spindle->stopped_by_fault || *pins->inhibit_in;
+  *pins->feed_hold = (*pins->feed_inhibit && *pins->may_hold) || *pins->hold_in;
   *pins->alarm = alarm;
   *pins->alarm_kinds = status->alarms | (spindle->stopped_by_fault ? FLANK_ALARM_SENSOR_FAULT : 0);
   *pins->sensor_fault = spindle->sensor_fault;
   *pins->state_fault = state_fault;
+  *pins->limit_refused = spindle->limit_is_refused;
 
   *pins->estimate = wear->estimate;
   *pins->low = wear->low;

@@ -27,8 +27,10 @@ void source_close(Source* source) {
 static void take_from_pins(Source* source, Period* period) {
   if (!source->is_in_wrong_thread && !rates_agree(period->length_ns, source->pace.period_ns)) {
     source->is_in_wrong_thread = true;
-    complain("loaded for a period of %ld ns, but added to a thread of %ld ns",
-             (long)source->pace.period_ns, (long)period->length_ns);
+    complain(
+        "loaded for a period of %ld ns, but added to a thread of %ld ns. "
+        "Add flank to the thread that period= describes",
+        (long)source->pace.period_ns, (long)period->length_ns);
   }
   for (uint32_t c = 0; c < source->channels; ++c) {
     period->samples[c] = source->is_in_wrong_thread ? NAN : (float)*source->pins[c];

@@ -49,16 +49,30 @@ static void name_tool(uint32_t number, char id[static 12]) {
   for (; --length > 0; number /= 10) id[length] = (char)('0' + number % 10);
 }
 
+/* True when the tool in the spindle is to be renewed. LinuxCNC reports the outgoing tool until the
+ * operator confirms a change, and goes on doing so if the change is aborted. */
+static bool follow_fresh_edge(Spindle* spindle, const Inputs* now) {
+  const Inputs* last = &spindle->last;
+  FreshEdge* press = &spindle->fresh_edge;
+  if (!last->tool_change || !spindle->started) spindle->outgoing_tool = last->tool_number;
+  if (now->fresh_edge && !last->fresh_edge) *press = (FreshEdge){true, now->uncounted_cuts};
+  const bool is_outgoing = now->tool_number == spindle->outgoing_tool;
+  if (!press->is_waiting || (is_outgoing && now->tool_change)) return false;
+  press->is_waiting = false;
+  spindle->fresh_edge_dropped = is_outgoing && last->tool_change;
+  return !spindle->fresh_edge_dropped;
+}
+
 static void follow_tool(Spindle* spindle, const Period* period) {
   const Inputs *now = &period->inputs, *last = &spindle->last;
   /* Tool 0 is LinuxCNC's empty spindle, and also what it reports when it does not know. */
   const uint32_t number = now->tool_number > 0 ? (uint32_t)now->tool_number : 0;
-  const bool is_fresh = now->fresh_edge && !last->fresh_edge && number > 0;
+  const bool is_fresh = follow_fresh_edge(spindle, now) && number > 0;
   if (is_fresh || now->tool_number != last->tool_number || !spindle->started) {
     char id[12];
     name_tool(number, id);
     if (is_fresh) {
-      flank_new_tool(spindle->monitor, id, now->uncounted_cuts);
+      flank_new_tool(spindle->monitor, id, spindle->fresh_edge.cuts_done);
     } else {
       flank_select_tool(spindle->monitor, id);
     }
@@ -67,13 +81,17 @@ static void follow_tool(Spindle* spindle, const Period* period) {
     spindle->tool_is_undeclared = spindle->status.wear.reason == FLANK_REASON_NO_TOOL;
   }
   if (now->add_cuts && !last->add_cuts) flank_count_cuts(spindle->monitor, now->uncounted_cuts);
+  if (now->relearn && !last->relearn) flank_relearn(spindle->monitor);
 }
 
 static void follow_settings(Spindle* spindle, const Inputs* now) {
   const Inputs* last = &spindle->last;
   const bool is_first = !spindle->started;
   if (is_first || now->limit != last->limit) {
-    flank_set_limit(spindle->monitor, now->limit > 0 && isfinite(now->limit) ? now->limit : NAN);
+    const float limit = now->limit == 0 ? NAN : now->limit;
+    spindle->limit_is_refused = flank_set_limit(spindle->monitor, limit) != FLANK_OK;
+    if (spindle->limit_is_refused) flank_set_limit(spindle->monitor, NAN);
+    spindle->limit_set_ns = spindle->now_ns;
   }
   if (is_first || now->warning_cuts != last->warning_cuts) {
     flank_set_warning(spindle->monitor, now->warning_cuts);
@@ -103,7 +121,7 @@ void spindle_step(Spindle* spindle, const Period* period) {
   /* A button that is already down at the start was not pressed. */
   if (!spindle->started) spindle->last = *now;
   spindle->now_ns += period->length_ns;
-  spindle->cut_done = spindle->sensor_fault = false;
+  spindle->cut_done = spindle->sensor_fault = spindle->fresh_edge_dropped = false;
 
   if (now->acknowledge && !last->acknowledge) {
     flank_acknowledge(monitor);

@@ -14,8 +14,8 @@ typedef struct {
   int32_t tool_number, motion_type;
   uint32_t uncounted_cuts, warning_cuts;
   float limit, sensitivity, timeout_s, latency_s;
-  bool gate, declared_only, stop_on_fault;
-  bool stream_break, start_cut, fresh_edge, add_cuts, acknowledge; /* these act as they rise */
+  bool gate, declared_only, stop_on_fault, tool_change;
+  bool stream_break, start_cut, fresh_edge, add_cuts, acknowledge, relearn; /* act as they rise */
   float context[FLANK_MAX_CONTEXT];
 } Inputs;
 
@@ -32,14 +32,26 @@ static inline size_t period_size(size_t frames, size_t channels) {
   return (size + _Alignof(Period) - 1) / _Alignof(Period) * _Alignof(Period);
 }
 
+/* A press of fresh-edge, which during a tool change has to wait for the incoming tool. */
+typedef struct {
+  bool is_waiting;
+  uint32_t cuts_done;
+} FreshEdge;
+
 typedef struct {
   flank_monitor* monitor;
   flank_status status;
   bool cut_done, sensor_fault; /* in the last period */
+  bool fresh_edge_dropped;     /* in the last period, as its tool change was aborted */
   bool stopped_by_fault;       /* until acknowledged, so the feed never restarts by itself */
   uint32_t events;             /* so far */
 
+  bool limit_is_refused;
+  uint64_t limit_set_ns;
+
   Inputs last;
+  FreshEdge fresh_edge;
+  int32_t outgoing_tool;
   uint32_t channels, context_count;
   uint64_t now_ns, feeding_until_ns;
   bool started, gate_open, break_due, tool_is_undeclared;

@@ -2,6 +2,7 @@ import fcntl
 import os
 import subprocess
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -94,12 +95,19 @@ def control_loop(build):
     return lambda replay: run(build / "examples" / "control_loop", *replay)
 
 
-@pytest.fixture
-def machine(request, tmp_path):
+@pytest.fixture(scope="session")
+def new_machine(request):
+    """Makes a machine of a folder."""
     needs.program("halrun")
     needs.require(LINUXCNC_HEADER.exists(), "linuxcnc-uspace-dev")
     module = request.getfixturevalue("build") / "integrations" / "linuxcnc" / "flank.so"
-    machine = Machine(module, tmp_path)
-    tried = subprocess.run([*machine.sandbox, "true"], cwd=tmp_path, capture_output=True, text=True)
+    folder = request.getfixturevalue("tmp_path_factory").mktemp("sandbox")
+    command = [*Machine(module, folder).sandbox, "true"]
+    tried = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     needs.require(tried.returncode == 0, f"namespaces to run LinuxCNC in: {tried.stderr}")
-    return machine
+    return partial(Machine, module)
+
+
+@pytest.fixture
+def machine(new_machine, tmp_path):
+    return new_machine(tmp_path)

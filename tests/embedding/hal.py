@@ -119,8 +119,8 @@ class Machine:
         model.save(self.folder / "model.flank")
         return self
 
-    def halrun(self, *lines):
-        (self.folder / "test.hal").write_text("\n".join([THREAD, *lines, ""]))
+    def halrun(self, *lines, threads=THREAD):
+        (self.folder / "test.hal").write_text("\n".join([threads, *lines, ""]))
         return [*self.sandbox, "halrun", "-f", "test.hal"]
 
     def session(self, arguments, *lines):

@@ -1,155 +1,306 @@
-"""Loading the component, recording for it, and its HAL file in a whole simulated machine."""
+"""flank.hal in a whole simulated machine. Most tests share one, since it takes seconds to start."""
 
-import shutil
 import subprocess
+import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import flank
-import needs
-from embedding.hal import INTEGRATION, PATIENCE_S, Session, as_text, wait_until
-from embedding.tools import run
-from flank.recordings import read
+from embedding.hal import ADVICE, as_text, wait_until
+from embedding.shop import PERIOD_S, Operator
+from random_models import random_blueprint
 
-PINS = "model=model.flank period=100000"
-STREAM = "model=model.flank period=1000000 stream=0"
+FEED = "G1 Z-1000 F120"
+TAP_MM_S = 10
+TAP = f"Z-3 R0 P0.05 F{60 * TAP_MM_S}"
+OVERRIDES = ["M48", "M50 P0", "M53 P0", "M52 P1", "M49", "M51 P0"]
+NO_PIN_STOPS = ["M49", "M53 P0"]
+BREAKAGE, NO_TRIGGER = 18, 20
+
+
+@pytest.fixture(scope="module")
+def running(new_machine, simulated, tmp_path_factory):
+    machine = new_machine(tmp_path_factory.mktemp("machine")).use(flank.load(simulated.model))
+    samples = np.fromfile(simulated.samples, "<f4").reshape(-1, 4)
+    (machine.folder / "idle").write_text(as_text(samples[:1]))
+    (machine.folder / "sound").write_text(as_text(samples[:7400]))
+    (machine.folder / "broken").write_text(as_text(np.vstack([samples[:3000], samples[:500]])))
+    untriggered = samples[:7400].copy()
+    untriggered[:, 0] /= 100
+    (machine.folder / "untriggered").write_text(as_text(untriggered))
+    with Operator(machine) as operator:
+        yield operator
 
 
 @pytest.fixture
-def drills(machine, simulated):
-    return machine.use(flank.load(simulated.model))
+def operator(running):
+    running.reset()
+    return running
 
 
-def attempt(machine, *lines):
-    return subprocess.run(
-        machine.halrun(*lines),
-        cwd=machine.folder,
-        capture_output=True,
-        text=True,
-        timeout=PATIENCE_S,
-    )
+def drill(operator, recording):
+    operator.mdi(FEED)
+    wait_until(lambda: operator.get("motion-type") == 2)
+    operator.acquire(recording)
+
+
+def advice(operator):
+    return ADVICE[int(operator.get("advice"))]
+
+
+def fresh(operator, tool, holes=0):
+    operator.change_tool(tool)
+    operator.press("fresh-edge")
+    for _ in range(holes):
+        drill(operator, "sound")
+        operator.reset()
+
+
+def test_a_breakage_stops_the_feed_until_acknowledged(operator):
+    fresh(operator, 1)
+    operator.mdi("G0 Z9000")
+    wait_until(lambda: operator.get("motion-type") == 1)
+    operator.acquire("sound")
+    assert operator.get("cuts") == 0
+    operator.reset()
+    drill(operator, "sound")
+    assert operator.get("cuts") == 1
+    operator.acquire("broken")
+    operator.stopped_at()
+    operator.press("acknowledge")
+    wait_until(lambda: not operator.stands())
+
+
+@pytest.mark.parametrize("button", ["relearn", "fresh-edge"])
+def test_a_broken_tool_is_due_until_the_operator_says_otherwise(operator, button):
+    fresh(operator, 1, holes=1)
+    drill(operator, "broken")
+    operator.reset()
+    drill(operator, "sound")
+    assert (advice(operator), operator.get("reason")) == ("change", BREAKAGE)
+    operator.acquire("broken")
+    operator.stopped_at()
+    operator.press(button)
+    assert (operator.get("change-tool"), operator.stands()) == (False, True)
+    operator.reset()
+    drill(operator, "sound")
+    assert (advice(operator), operator.get("cuts")) == ("continue", 5 if button == "relearn" else 1)
+
+
+def test_a_trigger_that_does_not_fire_gives_unknown_until_it_does(operator):
+    fresh(operator, 1, holes=1)
+    drill(operator, "untriggered")
+    assert (advice(operator), operator.get("reason")) == ("unknown", NO_TRIGGER)
+    assert not operator.get("feed-inhibit")
+    operator.acquire("sound")
+    assert (advice(operator), operator.get("cuts")) == ("continue", 3)
+
+
+def test_a_refused_limit_is_explained_and_the_models_own_holds(operator):
+    fresh(operator, 1, holes=1)
+    own = operator.get("remaining-cuts")
+    for limit, ending in [(100, "holds. Was 0.1 meant?"), (1e9, "holds"), (-1, "holds")]:
+        operator.set("limit", 0.001)
+        wait_until(lambda: operator.get("change-tool") and not operator.get("limit-refused"))
+        operator.set("limit", limit)
+        message = operator.next_message()
+        assert message.startswith(f"flank: flank.0.limit: {limit:g} is ")
+        assert message.endswith(ending)
+        assert (operator.get("limit-refused"), advice(operator)) == (True, "continue")
+        assert operator.get("remaining-cuts") == own
+    operator.wait_periods(300)
+    operator.set("limit", 0)
+    assert not operator.messages()
+
+
+def test_flank_monitor_is_refused_the_state_that_linuxcnc_uses(operator):
+    fresh(operator, 1)
+    files = [operator.folder / "model.flank", "-", "--state", operator.folder / "flank.0.state"]
+    command = [sys.executable, "-m", "flank", "monitor", *files]
+    done = subprocess.run(command, input="", capture_output=True, text=True)
+    assert done.returncode != 0
+    assert "flank.0.state: in use" in done.stderr
 
 
 @pytest.mark.parametrize(
-    ("arguments", "cause"),
+    ("start", "lines"),
     [
-        ("model=model.flank period=1000000", "at 10000 Hz, but pins in this thread give 1000 Hz"),
-        (f"{STREAM} rate=5000", "model.flank: was trained at 10000 Hz, but the stream has 5000 Hz"),
-        (STREAM, "give stream=NUMBER and rate=HZ together"),
-        (f"{STREAM} rate=10000 block=15", "could not catch up"),
-        ("model=model.flank", "give period="),
-        ("period=100000", "give model="),
-        ("model=absent period=100000", "absent: No such file"),
-        ("model=test.hal period=100000", "test.hal: cannot be used as a flank model"),
-        (f"{PINS} state=model.flank", "model.flank: cannot be used as the tools' state"),
-        (f"{PINS} state=absent/state", "absent/state: cannot be written"),
-        (f"{PINS} tools=0", "tools=0 is not from 1 to 4096"),
-        ("model=model.flank,model.flank period=100000 state=a,a", "cannot share the state a"),
-        ("model=model.flank,model.flank period=100000 state=flank.1.state", "cannot share"),
+        *(("run", [codes, FEED]) for codes in OVERRIDES),
+        ("run", [f"M49 {FEED}", "G1 X5"]),
+        ("run", ["M49", "G95 G1 Z-1000 F0.2"]),
+        ("run", ["M49", "G18 G3 X0 Z0 I-500 F120"]),
+        ("run", ["M49", "G81 Z-1000 R0 F120"]),
+        ("run", ["M49", "G83 Z-1000 R0 Q500 F120"]),
+        ("run", ["M49", "G86 Z-1000 R0 P1 F120"]),
+        ("run", ["M49", FEED, "G84 Z-1010 R-1000"]),
+        ("mdi", ["M49", FEED]),
+        ("mdi", ["M49", FEED, "G84 Z-1010 R-1000"]),
+        ("call", ["M49", FEED, "G0 Z0", "M48"]),
     ],
+    ids=str,
 )
-def test_refuses_at_load(drills, arguments, cause):
-    done = attempt(drills, f"loadrt flank {arguments}")
-    assert done.returncode != 0
-    assert cause in done.stderr
-    assert (drills.folder / "model.flank").read_bytes() == drills.model.data
-    assert {file.name for file in drills.folder.iterdir()} == {"model.flank", "test.hal"}
+def test_an_ordinary_feed_is_held_whatever_the_overrides(operator, start, lines):
+    operator.fault_when("deep")
+    getattr(operator, start)(*lines)
+    stopped = operator.stopped_at()
+    operator.do("auto(AUTO_PAUSE)", "auto(AUTO_STEP)")
+    assert operator.stands()
+    operator.do("auto(AUTO_RESUME)")
+    assert operator.stands()
+    assert operator.position() == stopped
+    assert stopped[1] > -100
+
+    operator.mend_sensor()
+    operator.press("acknowledge")
+    wait_until(lambda: operator.position() != stopped)
 
 
-def test_a_thread_of_another_period_is_a_sensor_fault(drills):
-    wired = [f"setp flank.0.channel.{name} 0.01" for name in drills.model.setup.channel_names]
-    lines = [f"loadrt flank {PINS}", *wired, "addf flank.0 servo-thread", "start", "loadusr -w sh"]
-    with Session(drills.halrun(*lines), drills.folder) as hal:
-        wait_until(lambda: hal.get("sensor-fault"))
-    assert "of 100000 ns, but added to a thread of 1000000 ns" in hal.errors.read_text()
+@pytest.mark.parametrize("start", ["run", "mdi"])
+@pytest.mark.parametrize("feed", [FEED, "G95 G1 Z-1000 F0.2"])
+def test_a_feed_that_no_pin_stops_is_paused_until_acknowledged_and_resumed(operator, start, feed):
+    operator.fault_when("deep")
+    getattr(operator, start)(*NO_PIN_STOPS, feed)
+    operator.stopped_at()
+    for button in ("AUTO_RESUME", "AUTO_STEP"):
+        operator.do(f"auto({button})")
+        assert operator.stopped_at()[1] > -100
+
+    operator.mend_sensor()
+    operator.press("acknowledge")
+    assert operator.stands()
+    operator.do("auto(AUTO_RESUME)")
+    wait_until(lambda: not operator.stands())
 
 
-def test_each_spindle_has_its_own_model_pins_and_state(drills, real):
-    shutil.copy(real.model, drills.folder / "real.flank")
-    lines = ["loadrt flank model=model.flank,real.flank period=1000000 stream=0 rate=10000"]
-    lines += ["addf flank.0 servo-thread", "addf flank.1 servo-thread", "setp flank.0.gate 0"]
-    with Session(drills.halrun(*lines, "start", "loadusr -w sh"), drills.folder) as hal:
-        wait_until(lambda: hal.get("flank.1.feed-inhibit"))  # its channels are not wired
-        assert np.isnan(hal.get("flank.1.channel.thrust"))
-        assert not hal.get("flank.0.feed-inhibit")
-    assert {file.name for file in drills.folder.glob("*.state")} == {
-        "flank.0.state",
-        "flank.1.state",
-    }
+def assert_unbroken(path, bottom):
+    """Below the first half millimetre, one stroke down and one up, both at the full feed."""
+    speed = np.diff(path.z) / PERIOD_S
+    in_thread = (path.z[1:] < -0.5) & (path.z[1:] > bottom + 0.2)
+    assert path.z.min() == bottom
+    assert abs(speed[in_thread]) == pytest.approx(TAP_MM_S, rel=0.01)
+    assert np.count_nonzero(np.diff(np.sign(speed[in_thread]))) == 1
 
 
-def test_the_twin_keeps_up_and_a_hanging_disk_holds_nothing_up(machine, build, simulated):
-    sources = [INTEGRATION / name for name in ("files.c", "keeper.c", "spindle.c")]
-    sources += [
-        needs.ROOT / "tests" / "embedding" / "stalling_disk.c",
-        build / "cpp" / "libflank.a",
-    ]
-    folders = [INTEGRATION, needs.ROOT / "cpp" / "include", "/usr/include/linuxcnc"]
-    flags = [*(f"-I{folder}" for folder in folders), "-DRTAPI", "-D_GNU_SOURCE", "-pthread", "-lm"]
-    run("cc", *sources, *flags, "-o", machine.folder / "program")
-    run(machine.folder / "program", *simulated, machine.state, timeout=PATIENCE_S)
+@pytest.mark.parametrize(
+    ("start", "lines", "fault"),
+    [
+        ("run", [f"G84 {TAP}", "X1000"], "deep"),
+        ("run", ["M3", f"G84 {TAP}", "X1000"], "reversed"),
+        ("run", ["M4", f"G74 {TAP}", "X1000"], "deep"),
+        ("run", ["M49", f"G84 {TAP}", "X1000"], "deep"),
+        ("run", [*NO_PIN_STOPS, f"G84 {TAP}", "X1000"], "deep"),
+        ("mdi", [f"G84 {TAP}", "G0 X1000"], "deep"),
+        ("call", ["M49", f"G84 {TAP}", "G80", "G0 X1000"], "deep"),
+    ],
+    ids=str,
+)
+def test_a_tap_comes_out_of_its_hole_before_the_machine_stops(operator, start, lines, fault):
+    operator.fault_when(fault)
+    getattr(operator, start)(*lines)
+    wait_until(lambda: operator.get("feed-inhibit") and operator.position()[1] == 0)
+    x, z = operator.stopped_at()
+    assert (x < 500, z) == (True, 0)
+    assert_unbroken(operator.path(), -3)
 
 
-def test_exports_only_what_linuxcnc_looks_for(machine):
-    symbols = run("nm", "--dynamic", "--defined-only", "--just-symbols", machine.sandbox[1]).split()
-    assert "rtapi_app_main" in symbols
-    assert all(symbol.startswith(("rtapi_app_", "rtapi_info_")) for symbol in symbols)
+def test_the_next_tap_in_the_same_hole_does_not_start(operator):
+    operator.fault_when("deep")
+    operator.run("M3", f"G84 {TAP}", "Z-1000 F12")
+    wait_until(lambda: operator.get("motion.program-line") == 3)
+    assert operator.stopped_at()[1] > -1
 
 
-@pytest.mark.parametrize("depth", [10_000, 3])
-def test_flank_reads_what_record_wrote_unless_samples_were_lost(machine, drilling, depth):
-    samples = drilling.read(drilling.recordings[1])
-    (machine.folder / "rows").write_text(as_text(samples))
-    shutil.copy(INTEGRATION / "record", machine.folder)
-    (machine.folder / "operator").write_text(
-        "until grep -q Recording said; do sleep 0.01; done; halcmd setp streamer.0.enable 1\n"
-        "until [ $(halcmd getp streamer.0.empty) = TRUE ]; do sleep 0.01; done\n"
-    )
-    command = machine.halrun(
-        "loadrt streamer depth=1000 cfg=ff",
-        f"loadrt sampler depth={depth} cfg=ff",
-        *(f"net signal{i} streamer.0.pin.{i} sampler.0.pin.{i}" for i in range(2)),
-        *(f"addf {name}.0 servo-thread" for name in ("streamer", "sampler")),
-        "setp streamer.0.enable 0",
-        "loadusr -w halstreamer rows",
-        "start",
-        "loadusr -w sh",
-    )
-    with Session(command, machine.folder) as hal:
-        record = "sh -c 'touch said; sh operator | ./record hole.txt >said; echo $?'"
-        status = int(hal.shell(record))
-        recorded = (machine.folder / "hole.txt").read_bytes()
-        assert int(hal.shell("sh -c './record hole.txt </dev/null; echo $?'")) != 0
-    assert (machine.folder / "hole.txt").read_bytes() == recorded
+def test_no_move_starts_during_an_alarm_but_the_axes_jog(operator):
+    operator.fault_when("deep")
+    operator.mdi(FEED)
+    operator.stopped_at()
+    for line in ("G0 Z5", FEED, "G84 Z-1000 R{z}"):
+        operator.do("abort()")
+        operator.finish()
+        before = operator.position()
+        operator.mdi("M49 M3", line.format(z=before[1]))
+        wait_until(lambda: operator.get("motion-type"))
+        assert operator.stopped_at() == pytest.approx(before, abs=1e-3)
 
-    if depth < len(samples):
-        assert status == 1
-        with pytest.raises(flank.FlankError, match="overrun"):
-            read(machine.folder / "hole.txt", drilling.setup)
-    else:
-        assert status == 0
-        signals = read(machine.folder / "hole.txt", drilling.setup)
-        first = np.argmax(signals.any(axis=1)) - np.argmax(samples.any(axis=1))
-        np.testing.assert_allclose(signals[first : first + len(samples)], samples, atol=1e-6)
+    operator.do("abort()", "mode(MODE_MANUAL)", "teleop_enable(0)")
+    operator.shell("halcmd setp joint.1.jog-enable 1; halcmd setp joint.1.jog-scale 1")
+    operator.shell("halcmd setp joint.1.jog-counts 1")
+    assert operator.stopped_at() == pytest.approx(before, abs=1e-3)
+    operator.do("jog(JOG_INCREMENT, True, 1, 50, 2)")
+    wait_until(lambda: operator.position()[1] == pytest.approx(before[1] + 2, abs=1e-3))
 
 
-def test_the_hal_file_stops_a_whole_machine(drills, simulated):
-    needs.program("linuxcnc")
-    samples = np.fromfile(simulated.samples, "<f4").reshape(-1, 4)
-    (drills.folder / "sound").write_text(as_text(samples[:7400]))
-    (drills.folder / "broken").write_text(as_text(np.vstack([samples[:3000], samples[:500]])))
-    shutil.copytree(
-        needs.ROOT / "tests" / "embedding" / "machine", drills.folder, dirs_exist_ok=True
-    )
-    drills.folder.chmod(0o777)
-    shutil.copy(INTEGRATION / "flank.hal", drills.folder)
-    run(*drills.sandbox, "linuxcnc", "-r", "machine.ini", cwd=drills.folder, timeout=2 * PATIENCE_S)
-    assert (drills.folder / "seen").read_text().splitlines() == [
-        "a hole during a rapid: cuts 0",
-        "a hole during a feed: cuts 1",
-        "a breakage: the axis stands",
-        "acknowledged: the axis moves",
-        "tool 2: cuts 0",
-        "tool 1: cuts 2",
-    ]
+@pytest.mark.parametrize(
+    ("lines", "end"),
+    [
+        (["G33 Z-4 K1", "G0 X1000"], -4),
+        (["M49", "G33 Z-4 K1", "G0 X1000"], -4),
+        ([*NO_PIN_STOPS, "G33 Z-4 K1", "G1 X1000 F120"], -4),
+        (["G18 G76 P1 Z-4 I-1 J0.2 K1"], -4),
+    ],
+    ids=str,
+)
+def test_a_thread_that_follows_the_spindle_is_cut_to_its_end(operator, lines, end):
+    operator.fault_when("deep")
+    operator.run(*lines)
+    wait_until(lambda: operator.get("feed-inhibit"))
+    x, z = operator.stopped_at()
+    path = operator.path()
+    assert (abs(x) < 500, z) == (True, pytest.approx(end, abs=0.3))
+    speed = np.diff(path.z)[(path.z[1:] < -1) & (path.z[1:] > -3)] / PERIOD_S
+    assert abs(speed) == pytest.approx(10, rel=0.2)
+
+
+def test_a_rigid_tap_comes_out_of_its_hole(operator):
+    operator.set("inhibit-in", 1)  # its motion-type is 0, so it raises no alarm of its own
+    operator.run("G33.1 Z-4 K1", "G0 X1000")
+    wait_until(lambda: operator.path().z.min() <= -4)
+    x, z = operator.stopped_at()
+    operator.set("inhibit-in", 0)
+    assert (x, z >= 0) == (0, True)
+
+
+def test_another_feed_hold_still_works(operator):
+    operator.mdi(FEED)
+    wait_until(lambda: not operator.stands())
+    operator.set("hold-in", 1)
+    wait_until(operator.stands)
+    operator.set("hold-in", 0)
+    wait_until(lambda: not operator.stands())
+
+
+def cuts_of(operator, tool):
+    operator.change_tool(tool)
+    return operator.get("cuts")
+
+
+def test_fresh_edge_at_the_prompt_belongs_to_the_incoming_tool(operator):
+    fresh(operator, 2, holes=1)
+    fresh(operator, 1, holes=1)
+    operator.ask_for_tool(2)
+    operator.set("uncounted-cuts", 7)
+    operator.press("fresh-edge")
+    operator.set("uncounted-cuts", 0)
+    operator.confirm_tool()
+    assert [cuts_of(operator, tool) for tool in (2, 1)] == [7, 1]
+
+    operator.ask_for_tool(2)
+    operator.press("fresh-edge")
+    operator.do("abort()")
+    assert "renewed no tool" in operator.next_message()
+    assert [cuts_of(operator, tool) for tool in (1, 2)] == [1, 7]
+
+
+def test_pins_are_read_at_the_period_that_a_base_thread_leaves(machine):
+    blueprint = random_blueprint(0, channels=1, samples=100, layers=(8,), context=())
+    setup = replace(blueprint.setup, sample_rate_hz=1 / PERIOD_S)
+    machine.use(flank.Model.build(replace(blueprint, setup=setup)))
+    with Operator(machine, ARGUMENTS="model=model.flank") as operator:
+        operator.shell("halcmd net z flank.0.channel.c0")
+        operator.do("state(STATE_ESTOP_RESET)", "state(STATE_ON)")
+        operator.mdi(FEED)
+        wait_until(lambda: operator.position()[1] < -0.2 or operator.get("feed-inhibit"))
+        assert not operator.get("feed-inhibit")
+        assert not operator.messages()

@@ -217,7 +217,7 @@ def test_a_kill_forgets_neither_an_alarm_nor_its_cut(drills, holes):
     with drills.with_pins() as hal:
         outputs = hal.play(pause(), pause(acknowledge=1))
     assert outputs.feed_inhibit.tolist() == [1, 1, 1, 0]
-    assert (outputs.cuts[-1], ADVICE[int(outputs.advice[-1])]) == (1, "unknown")
+    assert (outputs.cuts[-1], ADVICE[int(outputs.advice[-1])]) == (1, "change")
 
 
 def test_a_state_that_cannot_be_saved_shows_until_it_can(drills, holes):
