@@ -8,9 +8,9 @@
 #include <string.h>
 
 #include "files.h"
-#include "keeper.h"
 #include "pins.h"
 #include "report.h"
+#include "saver.h"
 
 #define MAX_SPINDLES 8
 enum { NO_STREAM = -1, MAX_STREAMS = 8, MIN_PERIOD_NS = 10000 };
@@ -38,7 +38,7 @@ typedef struct {
   Period* period;
   Source source;
   Spindle spindle;
-  Keeper keeper;
+  Saver saver;
 } Instance;
 
 static int component;
@@ -57,7 +57,6 @@ static void explain_limit(const Instance* self) {
   }
 }
 
-/* Not in spindle_step, which the keeper repeats. */
 static void tell_operator(const Instance* self) {
   const Spindle* spindle = &self->spindle;
   /* Once the pin has settled, or a slider would fill the screen. */
@@ -77,8 +76,8 @@ static void update(void* argument, long period_ns) {
   source_take(&self->source, self->period);
   spindle_step(&self->spindle, self->period);
   tell_operator(self);
-  keeper_note(&self->keeper, self->period);
-  pins_write(self->pins, &self->spindle, &self->source, keeper_has_fault(&self->keeper));
+  saver_note(&self->saver, &self->spindle);
+  pins_write(self->pins, &self->spindle, &self->source, saver_has_fault(&self->saver));
 }
 
 static bool load_model(const char* path, flank_model** loaded) {
@@ -172,7 +171,8 @@ static bool open_instance(Instance* self, int n) {
   flank_model_describe(self->model, &info);
   if (!open_source(&self->source, &info, n)) return false;
 
-  const size_t size = period_size(self->source.pace.block_frames, info.channels);
+  const size_t size =
+      sizeof(Period) + self->source.pace.block_frames * info.channels * sizeof(float);
   self->period = malloc(size);
   self->pins = pins_create(component, self->name, self->model, !self->source.has_stream);
   if (!self->period || !self->pins || spindle_open(&self->spindle, self->model, tools) < 0) {
@@ -181,8 +181,7 @@ static bool open_instance(Instance* self, int n) {
   explicit_bzero(self->period, size); /* unlike calloc, this touches every page */
   self->source.pins = self->pins->channels;
 
-  return keeper_open(&self->keeper, state[n], &self->spindle, self->model, tools,
-                     &self->source.pace) &&
+  return saver_open(&self->saver, state[n], &self->spindle) &&
          hal_export_funct(self->name, update, self, true, false, component) == 0;
 }
 
@@ -192,7 +191,7 @@ void rtapi_app_exit(void) {
   }
   hal_exit(component);
   for (Instance* self = instances; self < instances + MAX_SPINDLES; ++self) {
-    keeper_close(&self->keeper, &self->spindle);
+    saver_close(&self->saver, &self->spindle);
     spindle_close(&self->spindle);
     free(self->period);
     flank_model_free(self->model);

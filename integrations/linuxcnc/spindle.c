@@ -33,7 +33,6 @@ static void process(Spindle* spindle, const float* samples, size_t frames) {
     samples += taken * spindle->channels;
     frames -= taken;
     if (count == 0) continue;
-    ++spindle->events;
     spindle->cut_done |= event.type == FLANK_EVENT_CUT;
     spindle->sensor_fault |= event.alarm == FLANK_ALARM_SENSOR_FAULT ||
                              (event.type == FLANK_EVENT_GAP && spindle->gate_open);

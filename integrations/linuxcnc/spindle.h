@@ -1,5 +1,4 @@
-/* What one servo period does to a monitor. It knows nothing of HAL and reads no clock, so the same
- * periods bring a second monitor to the same state. */
+/* What one servo period does to a monitor. It knows nothing of HAL and reads no clock. */
 #pragma once
 
 #include <flank.h>
@@ -26,12 +25,6 @@ typedef struct {
   float samples[];
 } Period;
 
-/* Rounded up, so that periods can lie end to end. */
-static inline size_t period_size(size_t frames, size_t channels) {
-  const size_t size = sizeof(Period) + frames * channels * sizeof(float);
-  return (size + _Alignof(Period) - 1) / _Alignof(Period) * _Alignof(Period);
-}
-
 /* A press of fresh-edge, which during a tool change has to wait for the incoming tool. */
 typedef struct {
   bool is_waiting;
@@ -44,7 +37,6 @@ typedef struct {
   bool cut_done, sensor_fault; /* in the last period */
   bool fresh_edge_dropped;     /* in the last period, as its tool change was aborted */
   bool stopped_by_fault;       /* until acknowledged, so the feed never restarts by itself */
-  uint32_t events;             /* so far */
 
   bool limit_is_refused;
   uint64_t limit_set_ns;

@@ -1,18 +1,19 @@
-/* Drives the LinuxCNC component's keeper without HAL: many times around its journal, and then with
- * a disk that hangs. Arguments: a model of four channels, its frames, and the file to keep. */
+/* Drives the LinuxCNC component's saver without HAL: with a disk that hangs, and then
+ * works again. Arguments: a model of four channels, its frames, and the file to keep. */
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "files.h"
-#include "keeper.h"
+#include "report.h"
+#include "saver.h"
 
 enum { CHANNELS = 4, TOOLS = 4, BLOCK_FRAMES = 64 };
 
 static atomic_bool disk_hangs;
 static atomic_int complaints;
-static Keeper keeper;
+static Saver saver;
 static Spindle spindle;
 
 int fsync(int file) {
@@ -39,14 +40,22 @@ static void run_period(const float* samples, size_t frames) {
   }
   ++number;
   spindle_step(&spindle, period);
-  keeper_note(&keeper, period);
+  saver_note(&saver, &spindle);
 }
 
-static bool holds_the_state(const void* bytes, size_t size) {
-  static char state[1 << 20];
-  size_t expected;
-  assert(flank_save_state(spindle.monitor, state, sizeof state, &expected) == FLANK_OK);
-  return size == expected && memcmp(bytes, state, size) == 0;
+static bool file_has_every_tool(const char* path, const flank_model* model) {
+  size_t size;
+  Spindle restarted;
+  void* bytes = read_whole(path, &size);
+  assert(spindle_open(&restarted, model, TOOLS) == FLANK_OK);
+  bool same = bytes && flank_restore_state(restarted.monitor, bytes, size) == FLANK_OK;
+  flank_status live = {.size = sizeof live}, saved = live;
+  for (size_t i = 0; same && flank_get_tool(spindle.monitor, i, &live) == FLANK_OK; ++i) {
+    same = flank_get_tool(restarted.monitor, i, &saved) == FLANK_OK && saved.cuts == live.cuts;
+  }
+  spindle_close(&restarted);
+  free(bytes);
+  return same;
 }
 
 int main(int argc, char** argv) {
@@ -58,25 +67,20 @@ int main(int argc, char** argv) {
   const size_t frames = sample_bytes / (CHANNELS * sizeof(float));
   assert(flank_model_load(bytes, size, &model) == FLANK_OK);
   assert(spindle_open(&spindle, model, TOOLS) == FLANK_OK);
-  const Pace small_journal = {.period_ns = 1e8, .frames_a_period = 32, BLOCK_FRAMES};
-  assert(keeper_open(&keeper, argv[3], &spindle, model, TOOLS, &small_journal));
-
-  for (int burst = 0; burst < 20; ++burst) {
-    for (int i = 0; i < 150; ++i) run_period(samples, frames);
-    while (keeper.replayed != keeper.noted) usleep(1000);
-  }
-  assert(!keeper_has_fault(&keeper) && spindle.status.cuts > 3);
-  static char twin[1 << 20];
-  assert(flank_save_state(keeper.twin.monitor, twin, sizeof twin, &size) == FLANK_OK);
-  assert(holds_the_state(twin, size));
+  assert(saver_open(&saver, argv[3], &spindle));
 
   disk_hangs = true;
-  for (int i = 0; i < 100000 && !keeper_has_fault(&keeper); ++i) run_period(samples, frames);
-  for (int i = 0; i < 1000; ++i) run_period(samples, frames);
-  assert(keeper_has_fault(&keeper) && complaints == 1);
+  for (int i = 0; i < 100000 && !saver_has_fault(&saver); ++i) run_period(samples, frames);
+  assert(saver_has_fault(&saver) && complaints > 0 && spindle.status.cuts > 3);
+  assert(!file_has_every_tool(argv[3], model));
+
   disk_hangs = false;
-  keeper_close(&keeper, &spindle);
-  bytes = read_whole(argv[3], &size);
-  assert(holds_the_state(bytes, size));
+  while (!file_has_every_tool(argv[3], model)) {
+    usleep(1000);
+    spindle.cut_done = false;
+    saver_note(&saver, &spindle);
+  }
+  assert(!saver_has_fault(&saver));
+  saver_close(&saver, &spindle);
   return 0;
 }

@@ -115,8 +115,8 @@ def test_each_spindle_has_its_own_model_pins_and_state(drills, real):
     }
 
 
-def test_the_twin_keeps_up_and_a_hanging_disk_holds_nothing_up(machine, build, simulated):
-    sources = [INTEGRATION / name for name in ("files.c", "keeper.c", "spindle.c")]
+def test_a_hanging_disk_holds_nothing_up_and_loses_nothing(machine, build, simulated):
+    sources = [INTEGRATION / name for name in ("files.c", "saver.c", "spindle.c")]
     sources += [
         needs.ROOT / "tests" / "embedding" / "stalling_disk.c",
         build / "cpp" / "libflank.a",

@@ -188,7 +188,7 @@ def test_tools_outlive_the_session(drills, holes, killed):
 def file_calls(hal):
     """The reads and writes so far of each thread that LinuxCNC's real-time process has started."""
     names = Path(f"/proc/{hal.process.pid}/root/proc").glob("[0-9]*/task/*/comm")
-    (process,) = [name.parents[2] for name in names if name.read_text() == "flank-keeper\n"]
+    (process,) = [name.parents[2] for name in names if name.read_text() == "flank-saver\n"]
     return {
         (thread.name, (thread / "comm").read_text().strip()): (thread / "io").read_text()
         for thread in (process / "task").iterdir()
@@ -196,7 +196,7 @@ def file_calls(hal):
     }
 
 
-def test_only_the_keeper_touches_files(drills, holes):
+def test_only_the_saver_touches_files(drills, holes):
     with drills.with_pins() as hal:
         hal.shell("sleep 0.1")  # LinuxCNC's own messages are written late
         before = file_calls(hal)
@@ -205,7 +205,7 @@ def test_only_the_keeper_touches_files(drills, holes):
         after = file_calls(hal)
     assert before.keys() == after.keys()
     assert [name for tid, name in before if before[tid, name] != after[tid, name]] == [
-        "flank-keeper"
+        "flank-saver"
     ]
 
 
