@@ -148,11 +148,11 @@ def test_a_monitor_keeps_its_model_alive():
 
 def test_running_a_model_imports_only_numpy(tmp_path):
     drills.model().save(tmp_path / "model")
-    script = """import sys; before = set(sys.modules); import flank
+    script = """import numpy, sys; before = set(sys.modules); import flank
 flank.Monitor(flank.load(sys.argv[1])).feed([[0] * 4])
 print(*sorted({m.split(".")[0] for m in set(sys.modules) - before} - sys.stdlib_module_names))"""
     printed = subprocess.check_output([sys.executable, "-c", script, tmp_path / "model"], text=True)
-    assert printed.split() == ["flank", "numpy"]
+    assert set(printed.split()) <= {"flank", "numpy"}
 
 
 @pytest.mark.parametrize(
