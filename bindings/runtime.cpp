@@ -45,15 +45,31 @@ py::object text(const char* bytes) {
       PyUnicode_DecodeUTF8(bytes, std::strlen(bytes), "replace"));
 }
 
-// Makes a named tuple as tuple.__new__ does, without the Python code of its constructor.
-template <typename... Fields>
-py::object record(const py::object& type, Fields... fields) {
-  const py::tuple arguments = py::make_tuple(py::make_tuple(fields...));
-  PyObject* made =
-      PyTuple_Type.tp_new(reinterpret_cast<PyTypeObject*>(type.ptr()), arguments.ptr(), nullptr);
-  if (!made) throw py::error_already_set();
-  return py::reinterpret_steal<py::object>(made);
-}
+// Makes a frozen dataclass without its constructor, which would add a tenth to a whole hole.
+class Record {
+ public:
+  explicit Record(const char* name) : type_(py::module_::import("flank.events").attr(name)) {
+    for (const py::handle field : type_.attr("__match_args__")) slots_.push_back(type_.attr(field));
+  }
+
+  template <typename... Fields>
+  py::object operator()(Fields... fields) const {
+    const py::tuple values = py::make_tuple(fields...);
+    auto* type = reinterpret_cast<PyTypeObject*>(type_.ptr());
+    const auto made = py::reinterpret_steal<py::object>(type->tp_alloc(type, 0));
+    if (!made) throw py::error_already_set();
+    for (size_t i = 0; i < sizeof...(fields); ++i) {
+      PyObject* slot = slots_.at(i).ptr();
+      if (Py_TYPE(slot)->tp_descr_set(slot, made.ptr(), PyTuple_GET_ITEM(values.ptr(), i)) != 0)
+        throw py::error_already_set();
+    }
+    return made;
+  }
+
+ private:
+  py::object type_;
+  std::vector<py::object> slots_;
+};
 
 py::object number(float value) {
   return std::isnan(value) ? py::object(py::none()) : py::float_(value);
@@ -115,7 +131,6 @@ class Monitor {
     check(flank_monitor_create(model.handle.get(), &options, &created), "monitor");
     handle_.reset(created);
     const py::module_ events = py::module_::import("flank.events");
-    cut_ = events.attr("CutEvent");
     alarm_ = events.attr("AlarmEvent");
     gap_ = events.attr("GapEvent");
     trace_event_ = events.attr("TraceEvent");
@@ -202,6 +217,8 @@ class Monitor {
  private:
   Block as_block(const py::object& samples) const {
     const bool is_array = py::isinstance<py::array>(samples);
+    if (!is_array && py::hasattr(samples, "columns"))
+      return as_block(py::cast(this).attr("_in_channel_order")(samples));
     const py::array array =
         is_array ? py::reinterpret_borrow<py::array>(samples) : py::array::ensure(samples);
     const bool ready = is_array && array.dtype().is(float32_) && array.flags() & py::array::c_style;
@@ -242,14 +259,14 @@ class Monitor {
   }
 
   template <typename... Rest>
-  py::object with_wear(const py::object& type, const char* tool, const py::object& cut,
+  py::object with_wear(const Record& record, const char* tool, const py::object& cut,
                        const flank_wear& wear, Rest... rest) const {
     py::object probabilities = py::none();
     if (wear.state >= 0) {
       probabilities = py::tuple(py::cast(
           std::vector<float>(wear.probabilities, wear.probabilities + model_.info.states)));
     }
-    return record(type, text(tool), cut, number(wear.estimate), number(wear.low), number(wear.high),
+    return record(text(tool), cut, number(wear.estimate), number(wear.low), number(wear.high),
                   count(wear.remaining_cuts, 0), text(flank_advice_name(wear.advice)),
                   text(flank_reason_name(wear.reason)),
                   text(flank_state_name(model_.handle.get(), wear.state)), probabilities, rest...);
@@ -260,9 +277,8 @@ class Monitor {
     for (int bit = 1; bit <= status.alarms; bit *= 2) {
       if (status.alarms & bit) alarms.append(flank_alarm_name(bit));
     }
-    return with_wear(py::module_::import("flank.events").attr("Status"), status.tool,
-                     py::int_(status.cuts), status.wear, py::tuple(alarms), status.cutting != 0,
-                     status.frames, status.tools);
+    return with_wear(status_, status.tool, py::int_(status.cuts), status.wear, py::tuple(alarms),
+                     status.cutting != 0, status.frames, status.tools);
   }
 
   py::object convert(const flank_event& event) const {
@@ -289,7 +305,8 @@ class Monitor {
   std::unique_ptr<flank_monitor, decltype(&flank_monitor_free)> handle_{nullptr,
                                                                         flank_monitor_free};
   std::mutex producer_, consumer_;
-  py::object cut_, alarm_, gap_, trace_event_;
+  const Record cut_{"CutEvent"}, status_{"Status"};
+  py::object alarm_, gap_, trace_event_;
   py::dtype float32_ = py::dtype::of<float>();
   py::str cut_name_{"cut"};
   py::list waiting_;

@@ -1,12 +1,13 @@
 """What a monitor reports. A value that is not known is None.
 
 Samples count from 0 at the last stream break, and `end` is one past the last. `file` is set by a
-replay.
+replay. Events are dataclasses, which pandas lines up by field name whatever their mix.
 """
 
 from __future__ import annotations
 
-from typing import Any, Literal, NamedTuple
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,8 @@ Advice = Literal["continue", "change_soon", "change", "unknown"]
 AlarmKind = Literal["breakage", "overload", "missing_tool", "sensor_fault"]
 
 
-class CutEvent(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class CutEvent:
     """A cut's window has ended. `low` and `high` are a 90% interval."""
 
     tool: str | None
@@ -34,7 +36,17 @@ class CutEvent(NamedTuple):
     event: Literal["cut"] = "cut"
 
 
-class AlarmEvent(NamedTuple):
+class _WithoutWear:
+    """Reads as a cut of which nothing is known, so a loop written for cuts outlives an alarm."""
+
+    __slots__ = ()
+    cut: int | None = None
+    estimate = low = high = remaining_cuts = reason = state = probabilities = None
+    advice: Advice = "unknown"
+
+
+@dataclass(frozen=True, slots=True)
+class AlarmEvent(_WithoutWear):
     """Stop now."""
 
     tool: str | None
@@ -45,8 +57,9 @@ class AlarmEvent(NamedTuple):
     event: Literal["alarm"] = "alarm"
 
 
-class GapEvent(NamedTuple):
-    """Samples were pushed into a full ring, and lost."""
+@dataclass(frozen=True, slots=True)
+class GapEvent(_WithoutWear):
+    """Samples were lost, in a full ring or on their way to it."""
 
     tool: str | None
     start: int
@@ -55,7 +68,8 @@ class GapEvent(NamedTuple):
     event: Literal["gap"] = "gap"
 
 
-class NoCutEvent(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class NoCutEvent(_WithoutWear):
     """A replayed recording showed no cut, and was counted as one all the same."""
 
     tool: str | None
@@ -64,7 +78,8 @@ class NoCutEvent(NamedTuple):
     event: Literal["no_cut"] = "no_cut"
 
 
-class TraceEvent(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class TraceEvent:
     """For training: what the runtime saw of a whole cut. `problem` is why it has no values."""
 
     tool: str | None
@@ -80,7 +95,8 @@ class TraceEvent(NamedTuple):
 Event = CutEvent | AlarmEvent | GapEvent | NoCutEvent | TraceEvent
 
 
-class Status(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Status:
     """The current tool as of its last cut, and the monitor as of now."""
 
     tool: str | None
@@ -101,4 +117,4 @@ class Status(NamedTuple):
 
 def to_json(event: Event) -> dict[str, Any]:
     """The event as `flank monitor --json` prints it."""
-    return {"event": event.event, "tool": event.tool, "file": event.file, **event._asdict()}
+    return {"event": event.event, "tool": event.tool, "file": event.file, **asdict(event)}

@@ -16,6 +16,7 @@ class Monitor(_runtime.Monitor):
     """Takes blocks of samples x channels, and returns the events they bring about.
 
     `feed` works through a block at once. With two threads, one calls `push` and the other `poll`.
+    A block is an array in the model's channel order, or a table whose columns name the channels.
     """
 
     def __init__(
@@ -60,6 +61,12 @@ class Monitor(_runtime.Monitor):
             self.restore(state)
         except FlankError as error:
             raise FlankError(f"{path}: {error}") from None
+
+    def _in_channel_order(self, table: object) -> object:
+        """The bindings call this for a block that has `columns`."""
+        from flank.tables import in_channel_order
+
+        return in_channel_order(table, self.model.setup.channels)
 
 
 def _native(model: Model) -> _runtime.Model:

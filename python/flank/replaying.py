@@ -32,7 +32,7 @@ def play(monitor: Monitor, blocks: Iterable[ArrayLike], file: str | None = None)
     for events in _batches(monitor, blocks):
         for event in events:
             found |= isinstance(event, CutEvent)
-            yield event._replace(file=file)
+            yield replace(event, file=file)
         if events:
             monitor.acknowledge()
     if not found and file is not None:

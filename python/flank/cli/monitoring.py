@@ -180,6 +180,6 @@ def demo(
     for event in done.events:
         if event.event != "cut" or event.advice != before or (event.cut or 0) % 10 == 0:
             print_event(event)
-        before = getattr(event, "advice", before)
+        before = event.advice if event.event == "cut" else before
     show(f"\nOpen {done.report} for the report.", bold=True)
     terminal.suggest_next("monitor", done.model_path, done.campaign.folder, "--tool", done.tool)

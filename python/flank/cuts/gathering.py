@@ -152,7 +152,7 @@ def _trace(
                 cut = replace(cut, start=event.start, end=event.end)
             # A fault beside a recording's only cut casts doubt on it. One among many does not.
             problem = "sensor_fault" if faulty and len(counted) == 1 else None
-            problem = problem or (trace.problem if trace else getattr(event, "reason", "no_cut"))
+            problem = problem or (trace.problem if trace else event.reason or "no_cut")
             if problem or not trace:
                 yield replace(cut, problem=PROBLEMS.get(problem or "", problem)), None
                 continue

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -58,7 +58,7 @@ def select(source: Source, setup: Setup) -> Selection:
     known = {column.title for column in source.columns}
     if source.leading is not None and not known.issuperset(titles):
         return _by_position(source, setup)
-    return _with_clock(source, [_by_name(source, title) for title in titles])
+    return _with_clock(source, [by_name(source.columns, title) for title in titles])
 
 
 def select_all(source: Source) -> Selection:
@@ -104,16 +104,15 @@ def _with_clock(source: Source, indices: list[int]) -> Selection:
     return Selection(indices, None)
 
 
-def _by_name(source: Source, title: str) -> int:
-    columns = list(enumerate(source.columns))
+def by_name(columns: Sequence[Column], title: str) -> int:
     for form in (str, str.casefold, plain):
-        found = [i for i, c in columns if form(title) in (form(c.title), form(c.name))]
+        found = [i for i, c in enumerate(columns) if form(title) in map(form, (c.title, c.name))]
         if len(found) == 1:
             return found[0]
         if found:
-            titles = " and ".join(repr(source.columns[index].title) for index in found[:2])
+            titles = " and ".join(repr(columns[index].title) for index in found[:2])
             raise FlankError(f"both {titles} could be channel {title!r}; rename one, or set column")
-    titles = suggest(title, (column.title for column in source.columns if column.title))
+    titles = suggest(title, (column.title for column in columns if column.title))
     raise FlankError(f"no column {title!r}; {titles}")
 
 

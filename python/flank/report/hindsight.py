@@ -28,7 +28,7 @@ def with_truth(life: Life, campaign: Campaign, model: Model, limit: float | None
             recordings[event.file or ""],
             event.cut or 0,
             is_last=event is last[event.file],
-            problem=None if getattr(event, "estimate", None) is not None else "no estimate",
+            problem=None if event.estimate is not None else "no estimate",
         )
         for event in life.counted
     ]

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from numpy.typing import ArrayLike
@@ -40,7 +41,7 @@ class StateFile:
             self.update()
 
     def update(self) -> None:
-        status = self._monitor.status()._replace(samples=0)
+        status = replace(self._monitor.status(), samples=0)
         if status == self._saved:
             return
         self._saved, now = status, time.monotonic()

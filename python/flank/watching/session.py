@@ -6,7 +6,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
@@ -185,10 +185,10 @@ class _Run:
         try:
             # A stream without a cut is just idle, where a recording without one counts as one.
             for event in play(self.monitor, blocks, None if self.sources.is_live else file):
-                self._handle(event._replace(file=file))
+                self._handle(replace(event, file=file))
         except (Stopped, FlankError):
             for event in self.monitor.stream_break():
-                self._handle(event._replace(file=file))
+                self._handle(replace(event, file=file))
             raise
         finally:
             if self.clipper:
