@@ -206,7 +206,7 @@ def plot_reconstructions(campaigns: Sequence[Findings], path: Path) -> None:
         what = f"{found.channels[channel]} of held-back cut {cuts.numbers[middle]:g}"
         axes.set_title(f"{found.name}: {what}", parse_math=False)
         axes.legend(loc="lower right")
-    figure.savefig(path, dpi=120)
+    figure.savefig(path, dpi=120, metadata=outputs.PLOT_METADATA)
 
 
 def main(arguments: argparse.Namespace) -> None:

@@ -11,6 +11,7 @@ import pytest
 import needs
 from flank.errors import FlankError
 from flank.recordings import describe, read, read_blocks, read_live, text
+from flank.recordings.live import Silence
 from flank.signals import Channel, CutLength, Setup
 
 SETUP = Setup(250, (Channel("Fz", "N"), Channel("Tz")), CutLength(samples=20))
@@ -99,13 +100,17 @@ class Trickle(io.RawIOBase):
         return self.data.read(self.step)
 
 
+def blocks_of(pipe, raw=False):
+    return (got for got in read_live(pipe, SETUP, raw) if not isinstance(got, Silence))
+
+
 @pytest.mark.parametrize("step", [3, 50])
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_every_layout_reads_from_a_pipe(layout, step):
     values = signals(30)
     content = LAYOUTS[layout](values)
     pipe = Trickle(content.encode() if isinstance(content, str) else content, step)
-    samples = np.concatenate(list(read_live(pipe, SETUP)))
+    samples = np.concatenate(list(blocks_of(pipe)))
     np.testing.assert_array_equal(samples, values.astype(np.float32))
 
 
@@ -249,11 +254,11 @@ def test_a_long_file_is_read_in_bounded_memory(saved, monkeypatch):
 def test_a_pipe_yields_each_sample_as_it_comes(raw):
     first, second = np.float32([[1, 2], [3, 4]]) if raw else (b"Fz,Tz\n1,2\n", b"3,4\n")
     reader, writer = os.pipe()
-    os.set_blocking(reader, False)  # reading too far fails the test instead of hanging it
     with os.fdopen(reader, "rb") as pipe:
         blocks = read_live(pipe, SETUP, raw=raw)
         os.write(writer, first)
         assert next(blocks).tolist() == [[1, 2]]
+        assert next(blocks) == Silence()
         os.write(writer, second)
         assert next(blocks).tolist() == [[3, 4]]
         os.close(writer)
@@ -262,17 +267,12 @@ def test_a_pipe_yields_each_sample_as_it_comes(raw):
 
 def test_raw_samples_may_be_split_anywhere():
     values = signals(40).astype("<f4")
-    blocks = read_live(Trickle(values.tobytes(), 7), SETUP, raw=True)
+    blocks = blocks_of(Trickle(values.tobytes(), 7), raw=True)
     np.testing.assert_array_equal(np.concatenate(list(blocks)), values)
     with pytest.raises(FlankError, match="ends 3 bytes into a sample"):
         list(read_live(io.BytesIO(values.tobytes()[:11]), SETUP, raw=True))
     with pytest.raises(FlankError, match="holds text"):
         list(read_live(io.BytesIO(rows(values).encode()), SETUP, raw=True))
-
-
-def test_a_live_overrun_becomes_a_sensor_fault():
-    blocks = read_live(io.BytesIO(b"1 2 \noverrun\n3 4 \n"), SETUP)
-    np.testing.assert_array_equal(next(blocks), [[1, 2], [np.nan, np.nan], [3, 4]])
 
 
 def labview(*segments):

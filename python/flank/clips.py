@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from flank.events import CutEvent, Event
+from flank.events import AlarmEvent, CutEvent, Event, GapEvent
 from flank.monitor import Monitor
 from flank.replaying import in_pieces
 
@@ -26,7 +26,8 @@ class Clip:
 class Clipper:
     """Feed the monitor through `tap`, show each event to `notice`, and `finish` at each break.
 
-    A clip holds no load of the cuts beside it, so it replays as exactly one cut.
+    A clip holds no load of the cuts beside it, so it replays as exactly one cut. Nor does it
+    span a gap or a stall, which a replay could not see: a cut with one in its window has no clip.
     """
 
     def __init__(self, monitor: Monitor, keep: Callable[[Clip], None]) -> None:
@@ -36,7 +37,7 @@ class Clipper:
         self._step = max(3, length // RESTS_IN_A_CUT)
         self._ring = np.empty((max(4 * length, KEPT_VALUES // channels), channels), np.float32)
         self._open: CutEvent | None = None
-        self._first = self._position = self._least_rest = 0
+        self._first = self._position = self._least_rest = self._whole_from = 0
         self._at_rest_from: int | None = None
         self.finish()
 
@@ -52,21 +53,32 @@ class Clipper:
                 self._follow(self._monitor.status().cutting)
 
     def notice(self, event: Event) -> None:
-        if not isinstance(event, CutEvent):
-            return
+        if isinstance(event, CutEvent):
+            self._begin(event)
+        elif isinstance(event, GapEvent):
+            self._resume_at(event.end)
+        elif isinstance(event, AlarmEvent) and event.kind == "sensor_fault" and not event.channel:
+            self._resume_at(self._position)
+
+    def finish(self) -> None:
+        self._close(self._position)
+        self._position, self._whole_from, self._at_rest_from = 0, 0, -2 * self._lead_in
+
+    def _resume_at(self, position: int) -> None:
+        self._close(self._position)
+        # A cut that starts at the very first sample may have started before it.
+        self._position, self._whole_from = position, position + 1
+
+    def _begin(self, event: CutEvent) -> None:
         # However soon this cut follows the last, the samples just before it are at rest.
         split = event.start - self._least_rest
         self._close(split)
         if self._at_rest_from is not None:
             split = min(split, (self._at_rest_from + event.start) // 2)
-        oldest = max(0, self._position - len(self._ring) + self._step)
+        oldest = max(self._whole_from, self._position - len(self._ring) + self._step)
         self._first = max(event.start - self._lead_in, split, oldest)
-        self._open, self._at_rest_from = event, None
+        self._open, self._at_rest_from = event if event.start >= self._whole_from else None, None
         self._least_rest = (event.end - event.start) // RESTS_IN_A_CUT
-
-    def finish(self) -> None:
-        self._close(self._position)
-        self._position, self._at_rest_from = 0, -2 * self._lead_in
 
     def _follow(self, cutting: bool) -> None:
         rest = self._at_rest_from

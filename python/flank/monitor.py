@@ -9,7 +9,7 @@ from flank import _runtime
 from flank.errors import FlankError
 from flank.model import Model
 from flank.signals import Context
-from flank.storage import PathLike, read_whole, write_whole
+from flank.storage import PathLike, locked, read_whole, write_whole
 
 
 class Monitor(_runtime.Monitor):
@@ -52,8 +52,12 @@ class Monitor(_runtime.Monitor):
         self.model = model
 
     def save_state(self, path: PathLike) -> None:
-        """Write every tool's counts and history. A kill leaves the old file or the new one."""
-        write_whole(path, self.state())
+        """Write every tool's counts and history. A kill leaves the old file or the new one.
+
+        A file that `flank monitor` or LinuxCNC is using is refused.
+        """
+        with locked(path):
+            write_whole(path, self.state())
 
     def restore_state(self, path: PathLike) -> None:
         state = read_whole(path, _runtime.MAX_MODEL_BYTES)

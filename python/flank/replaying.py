@@ -22,19 +22,15 @@ if TYPE_CHECKING:
 
 
 def play(monitor: Monitor, blocks: Iterable[ArrayLike], file: str | None = None) -> Iterator[Event]:
-    """Feed one recording of the current tool, then a break. Alarms are acknowledged as they come.
+    """Feed one recording of the current tool, then a break.
 
     Without a trigger it is one cut from its first sample. If it shows no cut it counts as one.
     """
     found = False
-    if not monitor.model.setup.trigger:
-        monitor.start_cut()
     for events in _batches(monitor, blocks):
         for event in events:
             found |= isinstance(event, CutEvent)
             yield replace(event, file=file)
-        if events:
-            monitor.acknowledge()
     if not found and file is not None:
         monitor.count_cuts(1)
         status = monitor.status()
@@ -47,7 +43,10 @@ def in_pieces(blocks: Iterable[Any], most: int) -> Iterator[Any]:
 
 
 def _batches(monitor: Monitor, blocks: Iterable[ArrayLike]) -> Iterator[list[Event]]:
-    yield from map(monitor.feed, blocks)
+    for index, block in enumerate(blocks):
+        if not index and not monitor.model.setup.trigger:
+            monitor.start_cut()
+        yield monitor.feed(block)
     yield monitor.stream_break()
 
 

@@ -1,13 +1,25 @@
-"""Reading and writing whole files, with errors that name them."""
+"""Reading, writing and locking whole files, with errors that name them."""
 
 from __future__ import annotations
 
+import errno
+import fcntl
 import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from flank.errors import FlankError
 
 PathLike = str | os.PathLike[str]
+
+LOCK_WAIT_S = 1.0  # outlasts another writer's single save
+LOCK_RETRY_S = 0.002
+
+
+class DiskFullError(FlankError):
+    """A write that may succeed later, once there is room."""
 
 
 def read_whole(path: PathLike, most_bytes: int) -> bytes:
@@ -19,25 +31,64 @@ def read_whole(path: PathLike, most_bytes: int) -> bytes:
         raise FlankError(f"{path}: {error.strerror}") from None
 
 
+@contextmanager
+def writing(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        kind = DiskFullError if is_full else FlankError
+        raise kind(f"{path}: cannot be written: {error.strerror}") from None
+
+
 def write_whole(path: PathLike, data: bytes) -> None:
     """Replace a file so that a kill or a power cut leaves either the old one or the new."""
     target = Path(path).resolve()
     draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}")
-    try:
-        with draft.open("xb") as file:
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
+    with writing(path):
+        try:
+            with draft.open("xb") as file:
+                if target.exists():
+                    draft.chmod(target.stat().st_mode)
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+        finally:
+            if draft.exists():
+                draft.unlink()
         folder = os.open(target.parent, os.O_RDONLY)
         try:
             os.fsync(folder)
         finally:
             os.close(folder)
-    except OSError as error:
-        raise FlankError(f"{path}: cannot be written: {error.strerror}") from None
+
+
+@contextmanager
+def locked(path: PathLike) -> Iterator[None]:
+    """Hold the lock that all writers of a file share, the LinuxCNC component among them.
+
+    It is on a file beside this one, since a save replaces this one. That file is never removed, or
+    two writers could each lock their own.
+    """
+    target = Path(path).resolve()
+    with writing(path):  # read-only, which serves even if another user made it
+        lock = os.open(target.with_name(f".{target.name}.lock"), os.O_RDONLY | os.O_CREAT, 0o666)
+    try:
+        deadline = time.monotonic() + LOCK_WAIT_S
+        with writing(path):
+            while not _try_lock(lock):
+                if time.monotonic() > deadline:
+                    raise FlankError(f"{path}: in use by another run; give each its own")
+                time.sleep(LOCK_RETRY_S)
+        yield
     finally:
-        if draft.exists():
-            draft.unlink()
+        os.close(lock)
+
+
+def _try_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from flank.events import AlarmEvent, CutEvent, Status
+    from flank.events import AlarmEvent, CutEvent, GapEvent, Status
+    from flank.model import Model
 
 SIMULATED = "Simulated data: it shows how flank works, and proves nothing about real tools."
 SIMULATED_MODEL = "The model was trained on simulated data. Do not use it on a real machine."
+NO_GUARD = (
+    "This model has no guard, as no channel was steady enough in training: "
+    "it cannot tell a breakage or an overload."
+)
 
 ALARMS = {
     "breakage": "breakage",
@@ -20,7 +26,7 @@ REASONS = {
     "no_tool": "the tool was never declared",
     "too_many_tools": "there is no room to remember this tool",
     "no_cut_yet": "no cut has been seen",
-    "no_network": "the model only guards",
+    "no_network": "the model estimates no wear",
     "no_limit": "no wear limit is set",
     "not_validated": "the model is not validated",
     "no_context": "the context is not known",
@@ -43,6 +49,12 @@ TARGETS = {
     "state": "wear state",
     None: "alarms only",
 }
+
+
+def purpose(model: Model) -> str:
+    if model.target or model.has_guard:
+        return TARGETS.get(model.target, str(model.target))
+    return "cut counts and sensor faults only"
 
 
 def counted(count: int, noun: str) -> str:
@@ -95,6 +107,18 @@ def alarm(event: AlarmEvent) -> str:
     channel = f" in {event.channel}" if event.channel else ""
     source = "the stream" if event.file in ("-", None) else event.file
     return f"{ALARMS[event.kind]}{channel} at sample {event.sample} of {source}"
+
+
+def alarms(kinds: Iterable[str]) -> str:
+    return ", ".join(ALARMS[kind] for kind in kinds)
+
+
+def unacknowledged(kinds: Iterable[str]) -> str:
+    return f"holds an alarm ({alarms(kinds)}); look at the tool, then give --acknowledge."
+
+
+def gap(event: GapEvent) -> str:
+    return f"{counted(event.end - event.start, 'sample')} lost at sample {event.start}"
 
 
 def printable(text: str) -> str:

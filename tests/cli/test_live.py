@@ -106,14 +106,14 @@ def test_saves_that_come_too_fast_are_merged_and_still_made(model, tmp_path, mon
     monkeypatch.setattr(memory, "FREE_SAVING_S", -1e9)
     monitor, saves, up_to_date = flank.Monitor(flank.load(model)), [], threading.Event()
 
-    def save_state(path):
+    def write_whole(path, state):
         saves.append(monitor.status().cuts)
         if saves[-1] == 1000:
             up_to_date.set()
 
-    monitor.save_state = save_state
+    monkeypatch.setattr(memory, "write_whole", write_whole)
     monitor.new_tool("T1")
-    state = memory.StateFile(monitor, tmp_path / "s")
+    state = memory.StateFile(monitor, tmp_path / "s", print)
     for _ in range(1000):
         monitor.count_cuts(1)
         state.update()

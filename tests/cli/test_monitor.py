@@ -76,7 +76,7 @@ def test_runs_that_share_a_state_give_the_answers_of_one(cli, model, holes, spli
         for some in (holes[:split], holes[split:])
     ]
     assert answers(*parts) == answers(cli("monitor", model, *holes, "--json"))
-    assert [path.name for path in Path().iterdir()] == ["s"]
+    assert sorted(path.name for path in Path().iterdir()) == [".s.lock", "s"]
 
 
 def test_a_run_for_each_real_recording_gives_the_answers_of_one(cli, saved):

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import io
 import warnings
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
 from flank.campaign.check import Check, RecordingCheck
-from flank.campaign.writer import writing
 from flank.errors import FlankError
+from flank.outputs import PLOT_METADATA
+from flank.storage import write_whole
 
 PANELS = 12
 PANELS_IN_A_ROW = 3
@@ -23,11 +24,13 @@ POINTS = 1500
 def plot_trigger(check: Check, out: str | PathLike[str]) -> None:
     """Save a picture of some recordings: those with problems, then others from all over."""
     suffix = Path(out).suffix.lower()
-    if suffix[1:] not in FigureCanvasBase.get_supported_filetypes():
+    if suffix not in (".png", ".svg", ".pdf"):
         raise FlankError(f"{out}: a plot's name must end in .png, .svg or .pdf")
-    with writing(Path(out)), warnings.catch_warnings():
+    picture = io.BytesIO()
+    with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # a name in a script that the font lacks
-        trigger_figure(check).savefig(out, dpi=110)
+        trigger_figure(check).savefig(picture, format=suffix[1:], dpi=110, metadata=PLOT_METADATA)
+    write_whole(out, picture.getvalue())
 
 
 def trigger_figure(check: Check) -> Figure:

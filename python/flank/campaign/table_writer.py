@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -37,8 +38,13 @@ class TableWriter:
         return csv_line((cells.get(column, "") for column in self._columns), self._delimiter)
 
     def append(self, row: str) -> None:
-        with self.path.open("a", encoding="utf-8", newline="") as file:
-            file.write("\n" * self._unended + row)
+        size = self.path.stat().st_size
+        try:
+            with self.path.open("a", encoding="utf-8", newline="") as file:
+                file.write(f"\n{row}" if self._unended else row)
+        except OSError:
+            os.truncate(self.path, size)  # half a row would spoil the table
+            raise
         self._unended, self.next_line = False, self.next_line + 1
 
     def _cell(self, value: object) -> str:

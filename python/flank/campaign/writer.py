@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 from textwrap import wrap
@@ -25,14 +26,15 @@ from flank.recordings.encoding import guard
 from flank.recordings.numbers import is_number
 from flank.recordings.source import reading
 from flank.signals import Channel
+from flank.storage import writing
 
 
 class CampaignWriter:
     """Starts `campaign.folder` with the campaign's settings and the rows it already has.
 
     With `extend`, a campaign of the same setup that is already there is added to instead. The
-    folder is a whole campaign after every `add`, so a writer needs no closing. `remarks` head
-    campaign.toml as comments.
+    folder is a whole campaign after every `add`, even one that fails, so a writer needs no closing.
+    `remarks` head campaign.toml as comments.
     """
 
     def __init__(
@@ -42,19 +44,19 @@ class CampaignWriter:
         if not rows:  # samples come to `add` in the setup's units, and get its names
             channels = tuple(Channel(c.name, c.unit) for c in campaign.setup.channels)
             campaign = replace(campaign, setup=replace(campaign.setup, channels=channels))
-        with writing(folder):
-            if extend and (folder / SETTINGS_FILE).exists():
-                self._campaign = _existing(campaign)
-            else:
-                self._campaign = _start(campaign, remarks)
-            self._table = TableWriter(folder / TABLE_FILES[0])
         self._recordings: list[Recording] = []
         self._history, self._spelling = History(), one_spelling()
         self._last_numbers: dict[str, int] = {}
-        for recording in self._campaign.recordings:
-            self._note(recording)
-        for recording in rows:
-            self._list(recording, None)
+        with writing(folder), ExitStack() as stack:
+            if extend and _holds_anything(folder / SETTINGS_FILE):
+                self._campaign = _existing(campaign)
+            else:
+                self._campaign = stack.enter_context(_starting(campaign, remarks))
+            self._table = TableWriter(folder / TABLE_FILES[0])
+            for recording in self._campaign.recordings:
+                self._note(recording)
+            for recording in rows:
+                self._list(recording, None)
 
     @property
     def campaign(self) -> Campaign:
@@ -100,9 +102,10 @@ class CampaignWriter:
             recording = replace(recording, tool=tool, line=self._table.next_line)
             self._history.check(recording)
             row = self._table.row(recording)
-        if samples is not None:
-            write_samples(recording.path, self._campaign.setup.channel_names, samples)
-        with writing(self._table.path):
+        with writing(self._table.path), ExitStack() as stack:
+            if samples is not None:
+                write_samples(recording.path, self._campaign.setup.channel_names, samples)
+                stack.enter_context(_removed_on_failure(recording.path))
             self._table.append(row)
         self._note(recording)
         return recording
@@ -113,15 +116,20 @@ class CampaignWriter:
         self._recordings.append(recording)
 
 
-def _start(campaign: Campaign, remarks: Sequence[str]) -> Campaign:
+@contextmanager
+def _starting(campaign: Campaign, remarks: Sequence[str]) -> Iterator[Campaign]:
+    """Half a description would block the next try, so a failure leaves none."""
     check_is_new(campaign.folder)
     campaign.folder.mkdir(parents=True, exist_ok=True)
     comments = "".join(f"# {line}\n" for remark in remarks for line in wrap(remark, 98))
-    _create(campaign.folder / SETTINGS_FILE, comments + _settings_text(campaign))
     columns = [name for name in TABLE_COLUMNS if name != "state" or campaign.states]
     header = csv_line(map(guard, columns + campaign.setup.context_names))
-    _create(campaign.folder / TABLE_FILES[0], header)
-    return replace(campaign, recordings=())
+    texts = {SETTINGS_FILE: comments + _settings_text(campaign), TABLE_FILES[0]: header}
+    with ExitStack() as stack:
+        for name, text in texts.items():
+            stack.enter_context(_removed_on_failure(campaign.folder / name))
+            (campaign.folder / name).write_bytes(text.encode())
+        yield replace(campaign, recordings=())
 
 
 def _existing(wanted: Campaign) -> Campaign:
@@ -141,21 +149,21 @@ def _existing(wanted: Campaign) -> Campaign:
 
 def check_is_new(folder: Path) -> None:
     for name in (SETTINGS_FILE, *TABLE_FILES):
-        if (folder / name).exists():
+        if _holds_anything(folder / name):
             raise FlankError(f"{folder / name}: already exists; move it, or choose another folder")
 
 
+def _holds_anything(path: Path) -> bool:
+    return path.exists() and path.stat().st_size > 0
+
+
 @contextmanager
-def writing(path: Path) -> Iterator[None]:
+def _removed_on_failure(path: Path) -> Iterator[None]:
     try:
         yield
-    except OSError as error:
-        raise FlankError(f"{error.filename or path}: can't write: {error.strerror}") from None
-
-
-def _create(path: Path, text: str) -> None:
-    with path.open("x", encoding="utf-8", newline="") as file:
-        file.write(text)
+    except BaseException:
+        path.unlink(missing_ok=True)
+        raise
 
 
 def write_samples(path: Path, names: Sequence[str], samples: ArrayLike) -> None:
@@ -172,13 +180,15 @@ def write_samples(path: Path, names: Sequence[str], samples: ArrayLike) -> None:
     table = pa.Table.from_arrays(arrays, list(names))
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
-        _create(path, csv_line(map(guard, names)))
-        with path.open("ab") as file:
+        path.touch(exist_ok=False)
+        with _removed_on_failure(path), path.open("wb") as file:
+            file.write(csv_line(map(guard, names)).encode())
             pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=False))
 
 
 def _settings_text(campaign: Campaign) -> str:
     setup = campaign.setup
+    has_rate = not math.isnan(setup.sample_rate_hz)
     named_states = campaign.states != band_names(campaign.wear_states_mm)
     mappings = {
         c.name: _given(column=c.column, scale=c.scale != 1 and c.scale, unit=c.unit)
@@ -186,7 +196,7 @@ def _settings_text(campaign: Campaign) -> str:
     }
     settings = _given(
         simulated=campaign.simulated,
-        sample_rate_hz=setup.sample_rate_hz,
+        sample_rate_hz=has_rate and setup.sample_rate_hz,
         channels=setup.channel_names,
         wear_limit_mm=campaign.wear_limit_mm,
         wear_states_mm=campaign.wear_states_mm,
@@ -198,7 +208,7 @@ def _settings_text(campaign: Campaign) -> str:
         channel=_given(**mappings),
     )
     declared = {} if campaign.clocks is None else {"clocks": campaign.clocks}
-    return tomli_w.dumps(settings | declared)
+    return ("" if has_rate else "# sample_rate_hz =\n") + tomli_w.dumps(settings | declared)
 
 
 def _given(**values: Any) -> dict[str, Any]:

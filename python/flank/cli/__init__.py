@@ -61,7 +61,8 @@ def main() -> None:
     except MemoryError:
         terminal.fail("out of memory; use fewer or shorter recordings")
     finally:
-        try:
-            print(end="", flush=True)
-        except OSError:  # or Python would meet the closed pipe again as it exits, and complain
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        for output in filter(None, (sys.stdout, sys.stderr)):
+            try:
+                output.flush()
+            except OSError:  # or Python would meet the fault again as it exits, and complain
+                os.dup2(os.open(os.devnull, os.O_WRONLY), output.fileno())

@@ -25,12 +25,13 @@ INTERRUPTED = 130
 def monitor(
     model: ModelArgument,
     sources: Annotated[
-        list[str],
+        list[str] | None,
         Argument(
             metavar="SOURCE",
-            help="A campaign, one tool's recordings or their folder, or - for standard input.",
+            help="A campaign, one tool's recordings or their folder, or - for standard input. "
+            "Without one, only the state file is changed.",
         ),
-    ],
+    ] = None,
     tool: Annotated[
         str | None, Option(metavar="ID", help="The tool's name. Of a campaign, play only this one.")
     ] = None,
@@ -40,6 +41,15 @@ def monitor(
     cuts_done: Annotated[
         int | None,
         Option(metavar="N", help="Like --new, for an edge N cuts old."),
+    ] = None,
+    acknowledge: Annotated[
+        bool, Option("--acknowledge", help="Clear the alarms that the state file holds.")
+    ] = False,
+    relearn: Annotated[
+        bool, Option("--relearn", help="The tool is sound: it was the process that changed.")
+    ] = False,
+    missed_cuts: Annotated[
+        int | None, Option(metavar="N", help="The tool made N cuts unseen; 0 if it made none.")
     ] = None,
     context: Annotated[
         list[str] | None,
@@ -61,6 +71,10 @@ def monitor(
     raw: Annotated[
         bool, Option("--raw", help="Standard input is interleaved little-endian float32.")
     ] = False,
+    timeout: Annotated[
+        float | None,
+        Option(metavar="S", help="Seconds without a sample that are a fault.  [default: 2]"),
+    ] = None,
     state: Annotated[
         Path | None, Option(metavar="FILE", help="Remember tools here from run to run.")
     ] = None,
@@ -74,6 +88,8 @@ def monitor(
     from flank import load
     from flank.watching import Options, watch
 
+    if not sources and not state:
+        raise BadParameter("give something to monitor", param_hint="SOURCE")
     options = Options(
         tool=tool,
         new=new,
@@ -86,23 +102,32 @@ def monitor(
         state=state,
         record=record,
         report=report,
+        timeout=timeout,
+        acknowledge=acknowledge,
+        relearn=relearn,
+        missed_cuts=missed_cuts,
     )
     loaded = load(model)
+    printer = EventPrinter(loaded, as_json)
     # On a terminal the events are progress enough, and a bar would garble them.
     with terminal.progress_bar(not sys.stdout.isatty() and sources != ["-"]) as bar:
         outcome = watch(
             model,
-            sources,
+            sources or [],
             options,
-            on_event=EventPrinter(loaded, as_json),
+            on_event=printer,
             say=terminal.warn,
             progress=bar,
         )
     _say_outcome(outcome, loaded)
+    if outcome.latched and outcome.alarms:
+        terminal.warn(f"{state}: {wording.unacknowledged(outcome.latched)}")
     if record:
         say(f"Recorded {wording.counted(outcome.recorded, 'cut')} in {record}.")
     if report:
         say(f"Wrote {report}.")
+    if printer.failure:
+        terminal.fail(f"standard output could not take every event: {printer.failure}")
     if outcome.interrupted and sources != ["-"]:
         raise Exit(INTERRUPTED)
 
@@ -119,26 +144,44 @@ def _named_values(pairs: list[str]) -> dict[str, str]:
 
 
 class EventPrinter:
+    """An event that standard output can't take, as on a full disk, goes to standard error."""
+
     def __init__(self, model: Model, as_json: bool = False) -> None:
         from flank.describing import states_of
 
         self._target, self._states, self._as_json = model.target, states_of(model), as_json
         self._simulated = bool(model.notes.get("simulated"))
+        self.failure: str | None = None
 
     def __call__(self, event: Event) -> None:
         if event.event == "no_cut":
             terminal.warn(
                 f"{event.file}: no cut found; counted as cut {event.cut} of {event.tool}."
             )
-        elif self._as_json:
-            self._show_json(event)
-        elif event.event == "alarm":
-            show(f"{event.tool}  ALARM     {wording.alarm(event)}", "red", bold=True)
-        elif event.event == "cut":
-            line = f"{event.tool}  cut {event.cut:<4}  "
-            if self._target:
-                line += f"{wording.estimate(event, self._target):<28}  "
-            show(line + wording.advice(event), COLOURS.get(event.advice))
+            return
+        try:
+            if self._as_json:
+                self._show_json(event)
+            elif event.event == "alarm":
+                show(self._line(event), "red", bold=True)
+            else:
+                show(
+                    self._line(event), COLOURS.get(event.advice) if event.event == "cut" else "cyan"
+                )
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            self.failure = error.strerror
+            terminal.warn(f"Not on standard output ({error.strerror}): {self._line(event)}")
+
+    def _line(self, event: Event) -> str:
+        if event.event == "alarm":
+            return f"{event.tool}  ALARM     {wording.alarm(event)}"
+        if event.event == "gap":
+            return f"{event.tool}  gap       {wording.gap(event)}"
+        assert event.event == "cut"
+        estimate = f"{wording.estimate(event, self._target):<28}  " if self._target else ""
+        return f"{event.tool}  cut {event.cut:<4}  {estimate}{wording.advice(event)}"
 
     def _show_json(self, event: Event) -> None:
         from flank.events import to_json
@@ -155,7 +198,9 @@ def _say_outcome(outcome: Outcome, model: Model) -> None:
         [(tool, status)] = outcome.tools.items()
         made = f"{tool} has made {wording.counted(status.cuts, 'cut')}"
         say(f"{made}; {alarms} in this run. Advice: {wording.advice(status)}.")
-    else:
+        if status.reason == "count_uncertain":
+            say("In the next run, settle the count with --missed-cuts or --cuts-done.")
+    elif outcome.tools:
         to_change = sum(status.advice == "change" for status in outcome.tools.values())
         changes = f", {to_change} to be changed" * bool(model.target)
         say(f"{wording.counted(len(outcome.tools), 'tool')}{changes}; {alarms}.")

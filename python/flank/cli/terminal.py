@@ -25,7 +25,7 @@ def show(text: str = "", colour: str | None = None, bold: bool = False) -> None:
 
 
 def say(text: str, colour: str | None = None) -> None:
-    with suppress(BrokenPipeError):
+    with suppress(OSError):  # a closed pipe or a full disk must not end the work
         typer.secho(printable(text), fg=colour, file=sys.stderr)
 
 

@@ -11,12 +11,11 @@ import numpy as np
 from flank.errors import FlankError
 from flank.recordings import clock, units
 from flank.recordings.clock import Clock
-from flank.recordings.source import Column, Samples, Source
+from flank.recordings.source import Block, Column, Samples, Source
 from flank.recordings.spelling import plain, suggest
 from flank.signals import Channel, Setup
 
 ANY_TICK_S = (1.0, 1e-3, 1e-6, 1e-9)
-LIVE_CLOCK_SAMPLES = 200
 
 
 @dataclass(frozen=True)
@@ -31,33 +30,37 @@ def wanted_titles(setup: Setup) -> list[str]:
     return [channel.column or channel.name for channel in setup.channels]
 
 
-def samples_of(source: Source, setup: Setup, live: bool = False) -> Iterator[Samples]:
+def samples_of(source: Source, setup: Setup) -> Iterator[Samples]:
     """A source's blocks as the setup's channels."""
-    selection = select(source, setup)
-    for channel, index in zip(setup.channels, selection.indices, strict=False):
-        _check_column(source.columns[index], channel, setup.sample_rate_hz)
-    timer = selection.clock
+    selection = checked_selection(source, setup)
     for block in source.blocks(selection.indices):
-        if timer and not live:
+        if timer := selection.clock:
             if jump := timer.follow(block[-1]):
                 raise FlankError(jump)
             timer.check(setup.sample_rate_hz)
-        elif timer and timer.count < LIVE_CLOCK_SAMPLES:  # a late stamp must not stop a monitor
-            timer.follow(block[-1])
-            if timer.count >= LIVE_CLOCK_SAMPLES:
-                timer.check(setup.sample_rate_hz)
-        samples = np.empty((len(block[0]), len(setup.channels)), np.float32)
-        with np.errstate(over="ignore", invalid="ignore"):
-            for out, channel, values in zip(samples.T, setup.channels, block, strict=False):
-                out[:] = values if channel.scale == 1 else values * np.float64(channel.scale)
-        yield samples
+        yield as_samples(block, setup)
 
 
-def select(source: Source, setup: Setup) -> Selection:
+def as_samples(block: Block, setup: Setup) -> Samples:
+    samples = np.empty((len(block[0]), len(setup.channels)), np.float32)
+    with np.errstate(over="ignore", invalid="ignore"):
+        for out, channel, values in zip(samples.T, setup.channels, block, strict=False):
+            out[:] = values if channel.scale == 1 else values * np.float64(channel.scale)
+    return samples
+
+
+def checked_selection(source: Source, setup: Setup, live: bool = False) -> Selection:
+    selection = select(source, setup, live)
+    for channel, index in zip(setup.channels, selection.indices, strict=False):
+        _check_column(source.columns[index], channel, setup.sample_rate_hz)
+    return selection
+
+
+def select(source: Source, setup: Setup, live: bool = False) -> Selection:
     titles = wanted_titles(setup)
     known = {column.title for column in source.columns}
     if source.leading is not None and not known.issuperset(titles):
-        return _by_position(source, setup)
+        return _by_position(source, setup, live)
     return _with_clock(source, [by_name(source.columns, title) for title in titles])
 
 
@@ -116,11 +119,12 @@ def by_name(columns: Sequence[Column], title: str) -> int:
     raise FlankError(f"no column {title!r}; {titles}")
 
 
-def _by_position(source: Source, setup: Setup) -> Selection:
+def _by_position(source: Source, setup: Setup, live: bool) -> Selection:
     indices = [i for i, c in enumerate(source.columns) if c.numeric and not clock.is_time(c)]
     leading = source.leading if indices[:1] == [0] and source.leading is not None else np.empty(0)
     if len(indices) > len(setup.channels):
-        timed = len(leading) > 0 and bool((leading[1:] > leading[:-1]).all())
+        rises = leading[1:] > leading[:-1]
+        timed = len(leading) > 0 and bool(rises.all() or (live and rises.mean() >= 0.5))
     else:  # a ramp may be a signal, unless it keeps the very time or count of the samples
         steps = (1, 1 / setup.sample_rate_hz)
         timed = len(leading) > 2 and any(np.allclose(np.diff(leading), s, 0.01, 0) for s in steps)
@@ -130,7 +134,10 @@ def _by_position(source: Source, setup: Setup) -> Selection:
             f"{' beside the time' * timed}, but the channels are {', '.join(setup.channel_names)}; "
             'add a header row, or set column = "column2" and so on under [channel.NAME]'
         )
-    return _with_clock(source, indices[timed:])
+    selection = _with_clock(source, indices[timed:])
+    if live and timed and not selection.clock:  # too few rows have come to tell its unit
+        return Selection([*selection.indices, 0], Clock(source.columns[0].title, ()))
+    return selection
 
 
 def _check_column(column: Column, channel: Channel, rate_hz: float) -> None:

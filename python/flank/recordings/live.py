@@ -1,58 +1,118 @@
-"""Reads samples from a pipe as they arrive."""
+"""Reads samples from a pipe as they arrive. Once they have begun, no line ends the reading."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
-from functools import partial
+import select
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass
 from itertools import chain
 from typing import IO
 
 import numpy as np
 
 from flank.errors import FlankError
-from flank.recordings.channels import samples_of, wanted_titles
-from flank.recordings.source import Block, Column, Samples, Source, reading
-from flank.recordings.text import CHUNK_BYTES, text_source
+from flank.recordings.channels import as_samples, checked_selection, wanted_titles
+from flank.recordings.live_clock import Gap, LiveClock
+from flank.recordings.live_rows import LiveRowParser
+from flank.recordings.source import Samples, reading
+from flank.recordings.text import CHUNK_BYTES, Head, chunks_of
 from flank.signals import Setup
+
+TICK_S = 0.1
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Why the next block holds NaN, which a monitor takes for a sensor fault."""
+
+    cause: str
+
+
+@dataclass(frozen=True)
+class Silence:
+    """No sample has come for now. Whoever reads gets a turn, at least every TICK_S."""
+
+
+Arrival = Samples | Gap | Fault | Silence
 
 
 def read_live(
     pipe: IO[bytes], setup: Setup, raw: bool = False, name: str = "standard input"
-) -> Iterator[Samples]:
-    """Blocks of samples x channels, each as soon as the pipe has given a whole sample.
+) -> Iterator[Arrival]:
+    """Blocks of samples x channels as soon as the pipe gives them, and what comes between them.
 
     The pipe holds rows of text or, if `raw`, interleaved little-endian float32 in the setup's
-    order. Scales apply to both. An `overrun` line becomes one sample of NaN: a sensor fault.
+    order. Scales apply to both. A stream that does not suit the setup is refused as it starts.
     """
-    pieces = iter(partial(getattr(pipe, "read1", pipe.read), CHUNK_BYTES), b"")
+    pieces = _pieces(pipe)
     with reading(name, "a stream of samples"):
-        if first := next(pieces, b""):
-            pieces, titles = chain([first], pieces), wanted_titles(setup)
-            if raw and re.fullmatch(
-                rb"(?:[\t -~]+\r?\n){3}", b"".join(first[:999].splitlines(True)[:3])
-            ):
-                raise FlankError("holds text, not raw float32")
-            source = _raw_source(pieces, titles) if raw else text_source(pieces, titles, live=True)
-            yield from samples_of(source, setup, live=True)
+        for first in pieces:
+            if first:
+                yield from (_raw if raw else _text)(first, pieces, setup)
+                return
+            yield Silence()
 
 
-def _raw_source(pieces: Iterator[bytes], titles: list[str]) -> Source:
+def _pieces(pipe: IO[bytes]) -> Iterator[bytes]:
+    """The pipe's bytes, and an empty piece for each TICK_S without any."""
+    read, waiting = getattr(pipe, "read1", pipe.read), select.poll()
+    try:
+        waiting.register(pipe, select.POLLIN)
+    except (OSError, TypeError):  # it is in memory
+        yield from iter(lambda: read(CHUNK_BYTES), b"")
+        return
+    while True:
+        if not waiting.poll(1000 * TICK_S):
+            yield b""
+        elif piece := read(CHUNK_BYTES):
+            yield piece
+        else:
+            return
+
+
+def _raw(first: bytes, pieces: Iterator[bytes], setup: Setup) -> Iterator[Arrival]:
+    if re.fullmatch(rb"(?:[\t -~]+\r?\n){3}", b"".join(first[:999].splitlines(True)[:3])):
+        raise FlankError("holds text, not raw float32")
+    titles = wanted_titles(setup)
     distinct = list(dict.fromkeys(titles))
-    width = len(distinct)
+    width, indices, rest = len(distinct), list(map(distinct.index, titles)), b""
+    for piece in chain([first], pieces):
+        rest += piece
+        count = len(rest) // (4 * width)
+        values = np.frombuffer(rest, "<f4", count * width).reshape(count, width)
+        rest = rest[values.nbytes :]
+        yield as_samples([values[:, index] for index in indices], setup) if count else Silence()
+    if rest:
+        raise FlankError(
+            f"ends {len(rest)} bytes into a sample; it is cut short, "
+            f"or its samples are not {width} float32 values"
+        )
 
-    def blocks(indices: Sequence[int]) -> Iterator[Block]:
-        rest = b""
-        for piece in pieces:
-            rest += piece
-            if count := len(rest) // (4 * width):
-                values = np.frombuffer(rest, "<f4", count * width).reshape(count, width)
-                rest = rest[values.nbytes :]
-                yield [values[:, index] for index in indices]
-        if rest:
-            raise FlankError(
-                f"ends {len(rest)} bytes into a sample; it is cut short, "
-                f"or its samples are not {width} float32 values"
-            )
 
-    return Source([Column(title, title) for title in distinct], blocks)
+def _text(first: bytes, pieces: Iterator[bytes], setup: Setup) -> Iterator[Arrival]:
+    chunks = chunks_of(chain([first], pieces), live=True)
+    head = yield from _head(chunks, setup)
+    selection = checked_selection(head.source(), setup, live=True)
+    parser = LiveRowParser(head.layout(), selection.indices)
+    clock = selection.clock and LiveClock(selection.clock, setup.sample_rate_hz)
+    for chunk in chain([head.body()], chunks):
+        block, faults = parser.parse(chunk)
+        yield from map(Fault, faults)
+        if not len(block[0]):
+            yield Silence()
+        elif clock:
+            yield from clock.follow(as_samples(block, setup), block[-1])
+        else:
+            yield as_samples(block, setup)
+    if clock:
+        yield from clock.release()
+
+
+def _head(chunks: Iterator[bytes], setup: Setup) -> Generator[Silence, None, Head]:
+    head = Head(wanted_titles(setup), live=True)
+    for chunk in chunks:
+        if chunk and head.add(chunk):
+            break
+        yield Silence()
+    return head

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,8 +30,8 @@ class Rows:
 class RowParser:
     """Parses chunks of whole lines. Several threads may call `regular`."""
 
-    def __init__(self, layout: Layout, indices: Sequence[int], live: bool) -> None:
-        self._layout, self._indices, self._live = layout, indices, live
+    def __init__(self, layout: Layout, indices: Sequence[int]) -> None:
+        self._layout, self._indices = layout, indices
         self._mark = layout.mark
         self._least_cells = 1 + max(i for i, c in enumerate(layout.columns) if c.numeric or not i)
 
@@ -103,13 +102,11 @@ class RowParser:
             if text == OVERRUN:
                 if number == layout.first_row + 1:
                     continue  # lost before the recording began
-                if not self._live:
-                    raise FlankError(
-                        f"line {number}: samples were lost here (overrun); split the file there, "
-                        "and record with a greater sampler depth"
-                    )
-                values.append([math.nan] * len(self._indices))
-            elif layout.labels and layout.stated_samples and cells[0] == "Samples":
+                raise FlankError(
+                    f"line {number}: samples were lost here (overrun); split the file there, "
+                    "and record with a greater sampler depth"
+                )
+            if layout.labels and layout.stated_samples and cells[0] == "Samples":
                 stated += int(cells[1])
             elif not any(cells) or self._is_not_samples(text, cells):
                 continue
@@ -149,15 +146,16 @@ class RowParser:
                 f"line {number}: only {len(cells)} of {self._least_cells} values; "
                 "the line is cut short"
             )
-        row = []
-        for index in self._indices:
-            try:
-                if index >= len(cells) or not cells[index]:
-                    raise FlankError("the value is missing")
-                row.append(to_number(cells[index], self._mark, self._layout.delimiter))
-            except FlankError as error:
-                raise FlankError(f"line {number}, {columns[index].title!r}: {error}") from None
-        return row
+        return [self._value(cells, index, number) for index in self._indices]
+
+    def _value(self, cells: list[str], index: int, number: int) -> float:
+        try:
+            if index >= len(cells) or not cells[index]:
+                raise FlankError("the value is missing")
+            return to_number(cells[index], self._mark, self._layout.delimiter)
+        except FlankError as error:
+            title = self._layout.columns[index].title
+            raise FlankError(f"line {number}, {title!r}: {error}") from None
 
 
 def _single_spaced(chunk: bytes) -> bytes:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import os
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -35,36 +35,75 @@ CHUNK_BYTES = 2**20
 HEAD_BYTES = 2**16  # titles, header and first rows must fit
 MAX_LINE_BYTES = 2**15
 MAX_THREADS = 4
+NOISY_LINES = 0.1  # the share of a stream's first lines that may hold bytes which no text has
 
 
 @contextmanager
 def open_text(path: Path, wanted: Sequence[str]) -> Iterator[Source]:
     with path.open("rb") as file:
-        yield text_source(iter(partial(file.read, CHUNK_BYTES), b""), wanted, live=False)
+        chunks, head = chunks_of(iter(partial(file.read, CHUNK_BYTES), b"")), Head(wanted)
+        for chunk in chunks:
+            if head.add(chunk):
+                break
+        yield head.source(chunks)
 
 
-def text_source(pieces: Iterator[bytes], wanted: Sequence[str], live: bool) -> Source:
-    """Reads no further than the layout takes. In a live source, lost samples become a NaN."""
-    chunks, head = _whole_lines(_narrow(pieces)), b""
-    layout: Layout | None = None
-    for chunk in chunks:
-        head += chunk
-        start = head if len(head) <= HEAD_BYTES else head[: _end_of_lines(head[:HEAD_BYTES])]
-        if b"\0" in start:
+class Head:
+    """A text's first lines, taken until they show its layout."""
+
+    def __init__(self, wanted: Sequence[str], live: bool = False) -> None:
+        self._wanted, self._live = wanted, live
+        self._data, self._lines = b"", list[str]()
+        self._layout: Layout | None = None
+
+    def add(self, chunk: bytes) -> bool:
+        """True once no more is needed."""
+        self._data += chunk
+        self._find_layout()
+        while self._live and not self._layout and self._drop_repeats():
+            self._find_layout()
+        if len(self._data) > HEAD_BYTES or not (layout := self._layout):
+            return len(self._data) > HEAD_BYTES
+        if self._live and not layout.named and len(self._lines) - layout.first_row < 3:
+            return False  # whoever joins a stream late may get half a first line
+        return _is_settled(layout, self._lines, self._wanted)
+
+    def layout(self) -> Layout:
+        if self._layout:
+            return self._layout
+        where = f" in its first {HEAD_BYTES >> 10} KB" if len(self._data) > HEAD_BYTES else ""
+        raise FlankError(f"holds no rows of numbers{where}" if self._data.strip() else "is empty")
+
+    def body(self) -> bytes:
+        """The rows that it has taken."""
+        above = self._data[:HEAD_BYTES].splitlines(keepends=True)[: self.layout().first_row]
+        return self._data[sum(map(len, above)) :].removeprefix(codecs.BOM_UTF8)
+
+    def source(self, rest: Iterable[bytes] = ()) -> Source:
+        layout, chunks = self.layout(), chain([self.body()], rest)
+        leading = None if layout.named else _first_column(self._lines, layout)
+        return Source(layout.columns, partial(_blocks, chunks, layout), leading)
+
+    def _drop_repeats(self) -> bool:
+        """A source may say that it is unavailable any number of times before it begins."""
+        lines, seen = self._data.splitlines(keepends=True), len(self._lines)
+        distinct = dict.fromkeys(lines[:seen])
+        if len(self._data) <= HEAD_BYTES or 2 * len(distinct) >= seen:
+            return False
+        self._data = b"".join([*distinct, *lines[seen:]])
+        return True
+
+    def _find_layout(self) -> None:
+        data = self._data
+        start = data if len(data) <= HEAD_BYTES else data[: _end_of_lines(data[:HEAD_BYTES])]
+        self._lines = lines = lines_of(start)
+        noise = len(lines) * NOISY_LINES if self._live else 0
+        if b"\0" in start and sum(b"\0" in line for line in start.splitlines()) > noise:
             raise FlankError("is neither text nor a format that flank reads")
-        lines = lines_of(start)
-        is_labview = "".join(lines[:3]).lstrip().startswith(labview.SIGNATURE)
-        layout = labview.labview_layout(lines) if is_labview else find_layout(lines, wanted)
-        if len(head) > HEAD_BYTES or (layout and _is_settled(layout, lines, wanted)):
-            break
-    if layout is None:
-        where = f" in its first {HEAD_BYTES >> 10} KB" * (len(head) > HEAD_BYTES)
-        raise FlankError(f"holds no rows of numbers{where}" if head.strip() else "is empty")
-
-    above = start.splitlines(keepends=True)[: layout.first_row]
-    body = head[sum(map(len, above)) :].removeprefix(codecs.BOM_UTF8)
-    leading = None if layout.named else _first_column(lines, layout)
-    return Source(layout.columns, partial(_blocks, chain([body], chunks), layout, live), leading)
+        if "".join(lines[:3]).lstrip().startswith(labview.SIGNATURE):
+            self._layout = labview.labview_layout(lines)
+        else:
+            self._layout = find_layout(lines, self._wanted)
 
 
 def _is_settled(layout: Layout, lines: list[str], wanted: Sequence[str]) -> bool:
@@ -86,13 +125,35 @@ def _first_column(lines: list[str], layout: Layout) -> NDArray[np.float64]:
     return np.array(values)
 
 
-def _narrow(pieces: Iterator[bytes]) -> Iterator[bytes]:
+def chunks_of(pieces: Iterator[bytes], live: bool = False) -> Iterator[bytes]:
+    """Whole lines. If `live`, each piece gives a chunk, even an empty one, and none an error."""
+    rest = b""
+    for piece in _narrow(pieces, "replace" if live else "strict"):
+        if end := _end_of_lines(piece):
+            yield b"".join([rest, memoryview(piece)[:end]])
+            rest = b""
+        elif live:
+            yield b""
+        rest += piece[end:]
+        if len(rest) > MAX_LINE_BYTES:
+            if not live:
+                raise FlankError(
+                    f"has a line over {MAX_LINE_BYTES >> 10} KB; give each sample a row"
+                )
+            rest = b"(an endless line)"
+    if rest:
+        yield rest
+
+
+def _narrow(pieces: Iterator[bytes], errors: str) -> Iterator[bytes]:
     """The same text in an encoding whose digits and line ends are single bytes."""
     first = next(pieces, b"")
-    pieces = chain([first], pieces)
-    if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return (text.encode() for text in codecs.iterdecode(pieces, "utf-16"))
-    return pieces
+    is_wide = first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    decoder = codecs.getincrementaldecoder("utf-16")(errors)
+    for piece in chain([first], pieces):
+        yield decoder.decode(piece).encode() if is_wide else piece
+    if rest := decoder.decode(b"", final=True):
+        yield rest.encode()
 
 
 def _end_of_lines(data: bytes) -> int:
@@ -100,26 +161,11 @@ def _end_of_lines(data: bytes) -> int:
     return data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
 
 
-def _whole_lines(pieces: Iterator[bytes]) -> Iterator[bytes]:
-    rest = b""
-    for piece in pieces:
-        if end := _end_of_lines(piece):
-            yield b"".join([rest, memoryview(piece)[:end]])
-            rest = b""
-        rest += piece[end:]
-        if len(rest) > MAX_LINE_BYTES:
-            raise FlankError(f"has a line over {MAX_LINE_BYTES >> 10} KB; give each sample a row")
-    if rest:
-        yield rest
-
-
-def _blocks(
-    chunks: Iterator[bytes], layout: Layout, live: bool, indices: Sequence[int]
-) -> Iterator[Block]:
-    parser = RowParser(layout, indices, live)
+def _blocks(chunks: Iterator[bytes], layout: Layout, indices: Sequence[int]) -> Iterator[Block]:
+    parser = RowParser(layout, indices)
     samples, stated, footnote = 0, layout.stated_samples, None
     line = layout.first_row + 1
-    for chunk, regular in _tried(parser.regular, chunks, ahead=not live):
+    for chunk, regular in _tried(parser.regular, chunks):
         rows = regular or parser.one_by_one(chunk, line)
         line += rows.lines
         if count := len(rows.block[0]):
@@ -134,10 +180,10 @@ def _blocks(
 
 
 def _tried(
-    parse: Callable[[bytes], Rows | None], chunks: Iterator[bytes], ahead: bool
+    parse: Callable[[bytes], Rows | None], chunks: Iterator[bytes]
 ) -> Iterator[tuple[bytes, Rows | None]]:
     """Each chunk with its result. Threads work a few chunks ahead in a file of more than one."""
-    first = list(islice(chunks, 2 * ahead))
+    first = list(islice(chunks, 2))
     if len(first) < 2:
         yield from ((chunk, parse(chunk)) for chunk in chain(first, chunks))
         return

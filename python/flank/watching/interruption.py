@@ -6,10 +6,11 @@ import signal
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-
-from numpy.typing import ArrayLike
+from typing import TypeVar
 
 from flank.errors import FlankError
+
+Block = TypeVar("Block")
 
 
 class Stopped(BaseException):
@@ -32,7 +33,7 @@ class Interruption:
             for number, handler in before.items():
                 signal.signal(number, handler)
 
-    def tap(self, blocks: Iterable[ArrayLike]) -> Iterator[ArrayLike]:
+    def tap(self, blocks: Iterable[Block]) -> Iterator[Block]:
         """Pass the blocks on, and raise Stopped in place of the first after the request."""
         coming = iter(blocks)
         while not self.asked:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import fcntl
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,84 +14,86 @@ from numpy.typing import ArrayLike
 from flank.errors import FlankError
 from flank.events import Status
 from flank.monitor import Monitor
+from flank.storage import locked, write_whole
+from flank.watching.tools import Say
 
 FREE_SAVING_S = 0.5
 SAVING_SHARE = 0.05  # of the run's time, once the free saving is spent
 DEFERRED_S = 0.1
+RETRY_S = 1.0
 
 
 class StateFile:
     """Saves whenever the current tool's status has changed: as a cut starts, is judged and ends.
 
-    Where cuts come faster than a disk can take them, saves are put off a little and merged.
+    Where cuts come faster than a disk can take them, saves are put off a little and merged. One
+    that fails is told of and tried again. Nothing is written before the first `update`.
     """
 
-    def __init__(self, monitor: Monitor, path: Path) -> None:
-        self._monitor, self._path = monitor, path
-        self._saved: Status | None = None
-        self._started, self._spent = time.monotonic(), 0.0
+    def __init__(self, monitor: Monitor, path: Path, say: Say) -> None:
+        self._monitor, self._path, self._say = monitor, path, say
+        self._status: Status | None = None
+        self._written = b""
+        self._started = self._tried = time.monotonic()
+        self._spent = 0.0
         self._writing = threading.Lock()
         self._timer: threading.Timer | None = None
+        self.failure: str | None = None  # of the last save
+        self._told: str | None = None
 
     def tap(self, blocks: Iterable[ArrayLike]) -> Iterator[ArrayLike]:
-        self.update()
         for block in blocks:
             yield block
             self.update()
 
-    def update(self) -> None:
-        status = replace(self._monitor.status(), samples=0)
-        if status == self._saved:
-            return
-        self._saved, now = status, time.monotonic()
-        if self._spent < FREE_SAVING_S + SAVING_SHARE * (now - self._started):
-            self._save()
-            self._spent += time.monotonic() - now
-        elif not self._timer:
-            self._timer = threading.Timer(DEFERRED_S, self._save_deferred)
-            self._timer.start()
+    def update(self, *, thoroughly: bool = False) -> None:
+        """`thoroughly` also finds a change that the status does not show, and costs more."""
+        status, now = replace(self._monitor.status(), samples=0), time.monotonic()
+        is_due = now >= self._tried + RETRY_S if self.failure else thoroughly
+        if status != self._status or is_due:
+            self._status = status
+            if self._spent < FREE_SAVING_S + SAVING_SHARE * (now - self._started):
+                self._save()
+                self._spent += time.monotonic() - now
+            elif not self._timer:
+                self._timer = threading.Timer(DEFERRED_S, self._save_deferred)
+                self._timer.start()
+        if (failure := self.failure) != self._told:
+            self._told = failure
+            self._say(
+                f"{failure}; monitoring goes on." if failure else f"{self._path}: saved again."
+            )
 
     def close(self) -> None:
         if timer := self._timer:
             timer.cancel()
-        if self._saved:
+        if self._status:
             self._save()
 
     def _save(self) -> None:
         with self._writing:
-            self._monitor.save_state(self._path)
+            state, self._tried = self._monitor.state(), time.monotonic()
+            try:
+                if state != self._written or self.failure:
+                    write_whole(self._path, state)
+                self._written, self.failure = state, None
+            except FlankError as error:
+                self.failure = str(error)
 
     def _save_deferred(self) -> None:
         self._timer = None
-        with suppress(FlankError):  # the run's own next save meets the same fault, and reports it
-            self._save()
+        self._save()
 
 
 @contextmanager
-def remembering_in(monitor: Monitor, path: Path) -> Iterator[StateFile]:
+def remembering_in(monitor: Monitor, path: Path, say: Say) -> Iterator[StateFile]:
     """Restore the file if there is one, and leave it up to date however the run ends."""
-    with _locked(path):
+    with locked(path):
         if path.exists():
             monitor.restore_state(path)
             monitor.stream_break()
-            monitor.acknowledge()
-        state = StateFile(monitor, path)
+        state = StateFile(monitor, path, say)
         try:
             yield state
         finally:
             state.close()
-
-
-@contextmanager
-def _locked(path: Path) -> Iterator[None]:
-    """Two runs on one file would undo each other's counts. Saves replace it, so lock beside it."""
-    lock = path.resolve().with_name(f".{path.resolve().name}.lock")
-    with lock.open("w") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise FlankError(f"{path}: in use by another run; give each its own") from None
-        try:
-            yield
-        finally:
-            lock.unlink(missing_ok=True)

@@ -28,12 +28,39 @@ class Options:
     state: PathLike | None = None
     record: PathLike | None = None
     report: PathLike | None = None
+    timeout: float | None = None
+    acknowledge: bool = False
+    relearn: bool = False
+    missed_cuts: int | None = None
 
     def __post_init__(self) -> None:
-        for option, cuts in ("--cuts-done", self.cuts_done), ("--warning", self.warning):
+        counts = {
+            "--cuts-done": self.cuts_done,
+            "--missed-cuts": self.missed_cuts,
+            "--warning": self.warning,
+        }
+        for option, cuts in counts.items():
             if cuts is not None and not 0 <= cuts <= MOST_CUTS:
                 raise FlankError(f"{option} must be from 0 to {MOST_CUTS:,}, not {cuts}")
+        if self.timeout is not None and not self.timeout > 0:
+            raise FlankError(f"--timeout must be above zero, or inf for none, not {self.timeout}")
+        if (self.acknowledge or self.corrects_tool) and not self.state:
+            raise FlankError("--acknowledge, --relearn and --missed-cuts act on a --state file")
+        if self.corrects_tool and self.declares_tool:
+            raise FlankError(
+                "--relearn and --missed-cuts keep what is known of the tool, "
+                "which --new and --cuts-done forget; give one or the other"
+            )
 
     @property
     def declares_tool(self) -> bool:
         return self.new or self.cuts_done is not None
+
+    @property
+    def corrects_tool(self) -> bool:
+        return self.relearn or self.missed_cuts is not None
+
+    @property
+    def has_acts(self) -> bool:
+        """Whether the operator has something to tell the state file, even with no samples."""
+        return self.acknowledge or self.declares_tool or self.corrects_tool

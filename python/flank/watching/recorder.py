@@ -3,36 +3,55 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
 
 from flank.campaign import Campaign, CampaignWriter, Recording
+from flank.campaign.contents import TABLE_FILES
 from flank.clips import Clip
 from flank.errors import FlankError
+from flank.events import Event
 from flank.model import Model
 from flank.outputs import same_file
 from flank.signals import MAX_NAME_BYTES
+from flank.storage import DiskFullError, locked, writing
 from flank.watching.options import ContextValue
 from flank.watching.tools import Say
 
 
 class Recorder:
-    """Adds to the campaign in `folder`, or starts one. Each edge is a tool of its own there."""
+    """Adds to the campaign in `folder`, or starts one. Each edge is a tool of its own there.
+
+    It holds the folder until it is closed. A cut that can't be written is told of and passed over.
+    """
 
     def __init__(self, folder: Path, model: Model, source: Campaign | None, say: Say) -> None:
         if source and same_file(folder, source.folder):
             raise FlankError(f"{folder}: is the campaign being replayed; record into another")
-        campaign = Campaign(
+        self._campaign = Campaign(
             folder,
             model.setup,
             wear_limit_mm=model.calibration.limit if model.target == "wear_mm" else None,
             simulated=bool(model.notes.get("simulated") or (source and source.simulated)),
         )
-        self._writer, self._say = CampaignWriter(campaign, extend=True), say
+        self._say, self._lock = say, ExitStack()
+        self._writer: CampaignWriter | None = None
+        self._first_cuts: dict[str | None, int] = {}  # of each tool in this run, recorded or not
         self._names: dict[str, str] = {}  # of each tool's present edge
         self._last: dict[str, tuple[Recording, int]] = {}  # by name: its last row, and that cut
-        for recording in self._writer.campaign.recordings:
-            self._note(recording)
+        self.lost = 0
+        try:
+            self._open()
+        except DiskFullError as error:
+            say(f"{error}; monitoring goes on.")
+
+    def close(self) -> None:
+        self._lock.close()
+
+    def notice(self, event: Event) -> None:
+        if event.cut:
+            self._first_cuts.setdefault(event.tool, event.cut)
 
     def add(self, clip: Clip, context: Mapping[str, ContextValue | None]) -> bool:
         tool, cut = clip.cut.tool, clip.cut.cut
@@ -40,14 +59,31 @@ class Recorder:
         if tool is None or cut is None or len(known) < len(context):
             self._say(f"Cut {cut} is not recorded, since its tool or context is not known.")
             return False
-        if tool not in self._names:
-            self._names[tool] = self._name(tool, cut)
-            if self._names[tool] != tool:
-                self._say(f"This edge of {tool} is recorded as {self._names[tool]}.")
-        name = self._names[tool]
-        first_cut = None if cut == self._cuts(name) + 1 else cut
-        self._note(self._writer.add(name, clip.samples, context=known, first_cut=first_cut))
+        try:
+            writer = self._writer or self._open()
+            if tool not in self._names:
+                self._names[tool] = self._name(tool, self._first_cuts.get(tool, cut))
+                if self._names[tool] != tool:
+                    self._say(f"This edge of {tool} is recorded as {self._names[tool]}.")
+            name = self._names[tool]
+            first_cut = None if cut == self._cuts(name) + 1 else cut
+            self._note(writer.add(name, clip.samples, context=known, first_cut=first_cut))
+        except FlankError as error:
+            self.lost += 1
+            self._say(f"Cut {cut} is not recorded: {error}.")
+            return False
         return True
+
+    def _open(self) -> CampaignWriter:
+        folder = self._campaign.folder
+        with writing(folder), ExitStack() as stack:
+            folder.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(locked(folder / TABLE_FILES[0]))
+            writer = CampaignWriter(self._campaign, extend=True)
+            self._writer, self._lock = writer, stack.pop_all()
+        for recording in writer.campaign.recordings:
+            self._note(recording)
+        return writer
 
     def _cuts(self, name: str) -> int:
         return self._last[_key(name)][1] if _key(name) in self._last else 0

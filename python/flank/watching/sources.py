@@ -44,10 +44,16 @@ def is_campaign(path: Path) -> bool:
 def find_sources(typed: Sequence[PathLike], options: Options, say: Say) -> Sources:
     names = [os.fspath(source) for source in typed]
     alone = [name for name in names if name == STREAM or is_campaign(Path(name))]
+    if not names and options.state and options.has_acts and not (options.record or options.report):
+        if not options.declares_tool and not Path(options.state).exists():
+            raise FlankError(f"{options.state}: no such file")
+        return Sources()
     if not names or (alone and len(names) > 1):
         raise FlankError("give one campaign, or one tool's recordings, or - for standard input")
     if options.raw and names != [STREAM]:
         raise FlankError("--raw is for standard input (-); a file's format is told by its name")
+    if options.timeout is not None and names != [STREAM]:
+        raise FlankError("--timeout is for standard input (-)")
     if names == [STREAM]:
         return Sources(files=(STREAM,))
     if alone:
@@ -63,6 +69,8 @@ def _campaign(folder: str, options: Options) -> Campaign:
             f"{folder}: a campaign's table gives its context and first_cut; "
             "leave out --context and --cuts-done"
         )
+    if options.corrects_tool:
+        raise FlankError(f"{folder}: --relearn and --missed-cuts are for one tool, not a campaign")
     campaign = load_campaign(folder)
     return campaign if options.tool is None else campaign.only([options.tool])
 

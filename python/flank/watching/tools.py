@@ -23,12 +23,16 @@ def mount(monitor: Monitor, options: Options, say: Say) -> None:
         tool = checked_name((before.tool or DEFAULT_TOOL) if options.tool is None else options.tool)
     except FlankError as error:
         raise FlankError(f"--tool {error}") from None
-    if before.tools and not options.declares_tool:
+    if (before.tools and not options.declares_tool) or options.corrects_tool:
         if not resumable(monitor, [tool], say):
             raise FlankError(
                 f"{options.state}: knows no tool {tool!r}; add --new if it is a fresh edge, "
                 "or --cuts-done if it has cut before"
             )
+        if options.relearn:
+            monitor.relearn()
+        if options.missed_cuts is not None:
+            monitor.count_cuts(options.missed_cuts)
         return
     monitor.new_tool(tool, options.cuts_done or 0)
     if not options.declares_tool:
