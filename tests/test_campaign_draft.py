@@ -12,6 +12,7 @@ from flank.campaign.draft import draft_campaign
 from flank.campaign.plot import plot_trigger, trigger_figure
 from flank.errors import FlankError
 from flank.simulate import drill_holes, simulate
+from flank.training import train
 
 HOLES = [hole.samples for hole in drill_holes(holes=12)]
 
@@ -90,10 +91,33 @@ def test_the_draft_lists_each_cut_once_in_natural_order(tmp_path):
         draft_campaign(tmp_path)
 
 
-def test_an_unknown_rate_is_pointed_out_until_it_is_set(tmp_path):
+def test_no_rate_is_written_where_none_is_known(tmp_path):
     save(tmp_path / "a/1.npy", HOLES[0])
-    assert "no sample rate" in draft_campaign(tmp_path).notes[0]
-    assert "stand-in" in check_campaign(tmp_path).problems[0]
+    draft, settings = draft_campaign(tmp_path), tmp_path / "campaign.toml"
+    assert "no sample rate" in draft.notes[0]
+    for campaign in tmp_path, draft.campaign:
+        with pytest.raises(FlankError, match="sample_rate_hz: missing"):
+            train(campaign)
+    settings.write_text(settings.read_text().replace("# sample_rate_hz =", "sample_rate_hz = 1.0"))
+    assert "stand-in" not in "".join(check_campaign(tmp_path).problems)
+    assert train(tmp_path).setup.sample_rate_hz == 1
+
+
+@pytest.mark.parametrize("rate", ["1.0", "1", "250.0"])
+def test_the_stand_in_of_release_0_1_is_refused_until_it_is_set(tmp_path, rate):
+    save(tmp_path / "a/1.npy", HOLES[0])
+    draft_campaign(tmp_path, 7)
+    settings = tmp_path / "campaign.toml"
+    remark = (
+        "# The recordings state no sample rate: in campaign.toml, replace the stand-in of 1 Hz."
+    )
+    settings.write_text(f"{remark}\n" + settings.read_text().replace("= 7\n", f"= {rate}\n"))
+    assert ("stand-in" in check_campaign(tmp_path).problems[0]) == (rate == "1.0")
+    if rate == "1.0":
+        with pytest.raises(FlankError, match=r"campaign\.toml: sample_rate_hz is still"):
+            train(tmp_path)
+    else:
+        assert train(tmp_path).setup.sample_rate_hz == float(rate)
 
 
 def test_nothing_is_drafted_from_nothing(tmp_path):

@@ -65,7 +65,7 @@ def _run(folder: Path, progress: Progress) -> Demo:
     model.save(folder / MODEL)
     unseen = campaign.only(campaign.tools[TRAINING_DRILLS:])
     evaluation = evaluate(unseen, model=model, progress=progress)
-    write_evaluation_report(folder / REPORT, evaluation, unseen, model, progress)
+    write_evaluation_report(folder / REPORT, evaluation, unseen, progress=progress)
     first = evaluation.tools[0]
     return Demo(campaign, model, folder / MODEL, first.name, first.events, folder / REPORT)
 

@@ -51,7 +51,7 @@ def inspect(
             raise FlankError(f"{path}: only a campaign can be plotted")
         if outputs.is_of_kind(path, outputs.STATE):
             return _describe_state(path)
-        is_model = outputs.is_of_kind(path, outputs.MODEL)
+        is_model = path.suffix.lower() == ".flank" or outputs.is_of_kind(path, outputs.MODEL)
         return describe_model(load(path)) if is_model else _describe_recording(path)
     campaign = load_campaign(path)
     if plot:
@@ -79,15 +79,25 @@ def describe_model(model: Model) -> Inspection:
         "simulated": bool(notes.get("simulated")),
         "notes": notes,
     }
-    facts = [("Model of", wording.TARGETS.get(model.target, str(model.target)))]
+    facts = [("Model of", wording.purpose(model))]
     facts += [("Limit", wording.amount(limit, model.target))] if limit else []
     facts += [("States", ", ".join(states_of(model)))] if states_of(model) else []
     facts += setup_facts(model.setup)
     facts += [("Network", _in_words(network))] if network else []
-    facts += [("Guard", "breakage, overload, missing tool" if model.has_guard else "none")]
+    alarms = ["breakage", "overload"] if model.has_guard else []
+    alarms += ["missing tool"] if model.setup.trigger else []
+    facts += [("Guard", ", ".join(alarms) or "none")]
     facts += training_facts(model)
-    warnings = [wording.SIMULATED_MODEL] * data["simulated"] + notes.get("warnings", [])
-    return Inspection(data, facts, warnings=tuple(warnings))
+    simulated = [wording.SIMULATED_MODEL] if data["simulated"] else []
+    return Inspection(data, facts, warnings=(*simulated, *warnings_of(model)))
+
+
+def warnings_of(model: Model) -> list[str]:
+    noted: list[str] = model.notes.get("warnings", [])
+    if model.has_guard:
+        return noted
+    # A stored model of release 0.1 claims alarms whether it has a guard or not.
+    return [wording.NO_GUARD, *(line.replace("raises alarms but ", "") for line in noted)]
 
 
 def states_of(model: Model) -> tuple[str, ...]:
@@ -113,7 +123,8 @@ def training_facts(model: Model) -> Facts:
 
 def setup_facts(setup: Setup) -> Facts:
     channels = ", ".join(c.name + f" [{c.unit}]" * bool(c.unit) for c in setup.channels)
-    facts = [("Channels", f"{channels} at {setup.sample_rate_hz:g} Hz")]
+    rate = "an unknown rate" if np.isnan(setup.sample_rate_hz) else f"{setup.sample_rate_hz:g} Hz"
+    facts = [("Channels", f"{channels} at {rate}")]
     start = "where the controller marks it, or at a recording's first sample"
     if trigger := setup.trigger:
         way = "falls below" if trigger.falling else "rises above"
@@ -171,7 +182,7 @@ def _describe_state(path: Path) -> Inspection:
     ]
     causes = {"limit": "yes, worn", "breakage": "yes, broken"}
     rows = [(t.tool or "", str(t.cuts), causes.get(t.reason or "", "")) for t in known]
-    alarms = ", ".join(wording.ALARMS[kind] for kind in now.alarms)
+    alarms = wording.alarms(now.alarms)
     return Inspection(
         {"kind": "state", "tool": now.tool, "alarms": now.alarms, "tools": tools},
         [

@@ -22,7 +22,7 @@ def to_tflite(model: Model, *, int8_weights: bool = False) -> bytes:
     """The bytes of a .tflite file. `int8_weights` changes the answers; it is for comparisons."""
     network = model.network
     if network is None:
-        raise FlankError("this model only raises alarms: it has no network to export")
+        raise FlankError("this model estimates no wear: it has no network to export")
     graph = Graph(int8_weights=int8_weights)
     codes = _encode(graph, network, model)
     head = network.head

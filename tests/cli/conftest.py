@@ -87,3 +87,11 @@ def timed(drills, tmp_path_factory):
 @pytest.fixture(scope="session")
 def timed_model(timed, saved):
     return saved(timed)
+
+
+@pytest.fixture(scope="session")
+def unguarded(drills, saved):
+    """Vibration alone, with no trigger and no wear readings."""
+    setup = replace(drills.setup, channels=drills.setup.channels[3:], trigger=None)
+    rows = tuple(replace(row, wear_mm=None) for row in drills.only("drill01").recordings)
+    return saved(replace(drills, setup=setup, recordings=rows))

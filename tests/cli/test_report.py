@@ -1,4 +1,5 @@
 import base64
+import hashlib
 import re
 import subprocess
 from dataclasses import replace
@@ -13,8 +14,10 @@ from scipy.stats import spearmanr
 import flank
 import needs
 from flank.campaign import CampaignWriter
-from flank.report import features
+from flank.describing import describe_model
+from flank.report import features, write_evaluation_report
 from flank.report.evidence import Spread
+from flank.training.presets import load_preset
 
 NAME = "<b>=1+1 $\\frac$ [red] 刀"
 
@@ -158,3 +161,26 @@ def test_wear_states_are_named_in_events_evaluation_and_report(cli, drills, save
     rows = read().select("#baselines .scroll tbody tr")
     assert [[int(cell.text) for cell in row.select("td")[1:]] for row in rows] == found["confusion"]
     assert f"{found['accuracy']:.0%}" in words(read().select_one("#verdict dl"))
+
+
+def test_the_report_describes_the_model_that_was_scored(drills, model, tmp_path):
+    default, three = load_preset("default"), drills.only(drills.tools[:3])
+    settings = replace(default, encoder=replace(default.encoder, hidden=5))
+    for given, wanted in (
+        ({"model": model}, flank.load(model)),
+        ({"preset": settings, "seed": 3}, flank.train(three, settings, 3)),
+    ):
+        write_evaluation_report(tmp_path / "r.html", flank.evaluate(three, **given, jobs=1), three)
+        assert hashlib.sha256(wanted.data).hexdigest() in words(read(tmp_path / "r.html"))
+    assert wanted.data != flank.train(three, "default", 3).data
+
+
+def test_a_model_without_a_guard_claims_no_alarms(cli, unguarded, holes):
+    said = cli("inspect", unguarded).out
+    assert "no guard" in said and "alarms" not in said and "missing tool" not in said
+    assert "no guard" in cli("monitor", unguarded, holes[0], "--report", "r.html").err
+    verdict = words(read().select_one("#verdict"))
+    assert "No alarm" not in verdict and "no guard" in words(read().select_one(".cautions"))
+    stored = flank.load(unguarded)
+    stored.notes["warnings"] = ["so this model raises alarms but estimates no wear."]
+    assert "raises alarms" not in " ".join(describe_model(stored).warnings)

@@ -8,8 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from os import PathLike
 
-from flank.campaign.contents import Campaign, Recording
-from flank.campaign.draft import UNKNOWN_RATE_HZ
+from flank.campaign.contents import STAND_IN_RATE, Campaign, Recording
 from flank.campaign.loader import load_campaign
 from flank.cuts import Cut, find_cuts, remembering
 from flank.errors import FlankError
@@ -77,8 +76,8 @@ def _checked(recording: Recording, size: int, cuts: list[Cut], faults: list[str]
 
 def _general_problems(campaign: Campaign) -> list[str]:
     problems = []
-    if campaign.setup.sample_rate_hz == UNKNOWN_RATE_HZ:
-        problems.append("sample_rate_hz is still the stand-in that `flank init` wrote; set it")
+    if campaign.rate_is_stand_in:
+        problems.append(STAND_IN_RATE)
     if not any(r.wear_mm is not None or r.end_of_life or r.state for r in campaign.recordings):
         problems.append("no recording has wear_mm, end_of_life or state, so wear can't be learned")
     return problems

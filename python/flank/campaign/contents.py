@@ -14,6 +14,10 @@ from flank.signals import Setup
 SETTINGS_FILE = "campaign.toml"
 TABLE_FILES = ("recordings.csv", "recordings.xlsx")
 TABLE_COLUMNS = ("tool", "file", "wear_mm", "end_of_life", "first_cut", "state")
+STAND_IN_RATE = (
+    "sample_rate_hz is still the stand-in that `flank init` wrote; set it, "
+    "and if it truly is 1 Hz write 1 for 1.0"
+)
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,7 @@ class Campaign:
     states: tuple[str, ...] = ()  # least worn first
     simulated: bool = False
     clocks: tuple[str, ...] | None = None  # context that counts up with use; None: to be guessed
+    rate_is_stand_in: bool = False  # as `flank init` 0.1 wrote it, and never set since
 
     @property
     def tools(self) -> list[str]:

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from statistics import median
@@ -24,14 +24,13 @@ from flank.recordings.clock import check_rate
 from flank.recordings.source import reading
 from flank.signals import MAX_CHANNELS, MIN_CUT_SAMPLES, Channel, CutLength, Setup
 
-UNKNOWN_RATE_HZ = 1.0  # matches no real file or controller, so it can't pass for the true rate
 FEWEST_STUDIED, MOST_STUDIED = 4, 60  # recordings
 VALUES_STUDIED = 2**26
 
 
 @dataclass(frozen=True)
 class Draft:
-    campaign: Campaign
+    campaign: Campaign  # its rate is NaN if neither the files nor the caller gave one
     notes: tuple[str, ...]  # what was proposed, and what the user should check or fill in
 
 
@@ -70,13 +69,13 @@ def draft_campaign(
     with reading(folder, "a campaign"):
         rate = _rate(descriptions, sample_rate_hz)
         channels = _channels(descriptions, notes)
-        setup = Setup(rate or UNKNOWN_RATE_HZ, channels, CutLength(MIN_CUT_SAMPLES))
+        setup = Setup(rate or 1, channels, CutLength(MIN_CUT_SAMPLES))  # a proposal is in samples
         typical = median(description.samples for description in descriptions)
         setup, remarks = propose(setup, list(_studied(readable, setup, typical)))
     if not rate:
+        setup = replace(setup, sample_rate_hz=math.nan)
         remarks.insert(
-            0,
-            "The recordings state no sample rate: in campaign.toml, replace the stand-in of 1 Hz.",
+            0, "The recordings state no sample rate: set sample_rate_hz in campaign.toml."
         )
     writer = CampaignWriter(Campaign(folder, setup, tuple(listed)), remarks)
     to_do = "In recordings.csv, fill in wear_mm where it was measured, or else end_of_life."

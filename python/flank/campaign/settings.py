@@ -24,6 +24,7 @@ else:
 FEED_KEYS = ("thickness_mm", "feed_mm_per_rev", "spindle_rpm")
 LARGEST_FLOAT32 = 3.4e38
 MAX_FILE_BYTES = 2**20
+STAND_IN_REMARK = "replace the stand-in of 1 Hz"
 
 Checks = dict[str, Callable[[Any], Any]]
 
@@ -133,7 +134,8 @@ REQUIRED = {"": ("sample_rate_hz", "channels", "cut"), "trigger": ("channel", "t
 def read_settings(path: Path) -> tuple[Campaign, tuple[str, ...]]:
     """A campaign without its recordings, and the context columns declared as categories."""
     try:
-        document = tomllib.loads(read_text(path, MAX_FILE_BYTES))
+        text = read_text(path, MAX_FILE_BYTES)
+        document = tomllib.loads(text)
     except FlankError:
         raise
     except (ValueError, RecursionError) as error:
@@ -171,6 +173,7 @@ def read_settings(path: Path) -> tuple[Campaign, tuple[str, ...]]:
         states=top.get("states") or band_names(edges),
         simulated=top.get("simulated", False),
         clocks=top.get("clocks"),
+        rate_is_stand_in=STAND_IN_REMARK in text and repr(document["sample_rate_hz"]) == "1.0",
     )
     return campaign, top.get("categorical", ())
 

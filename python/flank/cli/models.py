@@ -51,7 +51,7 @@ def train(
 def show_trained(model: Model, path: Path) -> None:
     from flank.describing import describe_model, training_facts
 
-    show(f"Wrote {path}: {wording.TARGETS[model.target]}.", bold=True)
+    show(f"Wrote {path}: {wording.purpose(model)}.", bold=True)
     left_out = [("Left out", line) for line in model.notes.get("left_out", ())]
     terminal.show_facts(training_facts(model) + left_out)
     for warning in describe_model(model).warnings:
@@ -89,7 +89,7 @@ def evaluate(
             from flank.report import write_evaluation_report
 
             with terminal.progress_bar() as bar:
-                write_evaluation_report(report, result, campaign, model, bar)
+                write_evaluation_report(report, result, campaign, progress=bar)
             terminal.say(f"Wrote {report}.")
 
 

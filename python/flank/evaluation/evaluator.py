@@ -100,6 +100,7 @@ def evaluate(
         simulated=campaign.simulated,
         left_out=gathered.left_out,
         warnings=tuple(_warnings(campaign, examples, cuts, model)),
+        scored=model or preset,
     )
 
 

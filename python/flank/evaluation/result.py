@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from flank.events import Advice, Event, to_json
+from flank.model import Model
+from flank.training.presets import Preset, StatePreset
 
 
 @dataclass(frozen=True)
@@ -63,10 +65,12 @@ class _Findings:
     simulated: bool
     left_out: tuple[str, ...]  # cuts that were not sound, so not scored
     warnings: tuple[str, ...]
+    scored: Model | Preset | StatePreset = field(compare=False, repr=False)  # the very one
 
     def to_json(self) -> dict[str, Any]:
         """The object that `flank evaluate --json` prints."""
         document = asdict(self)
+        del document["scored"]
         for tool, run in zip(document["tools"], self.tools, strict=True):
             tool["events"] = [to_json(event) for event in run.events]
         return document

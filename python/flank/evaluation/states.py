@@ -102,6 +102,7 @@ def evaluate_states(
         simulated=campaign.simulated,
         left_out=gathered.left_out,
         warnings=tuple(cautions),
+        scored=source,
     )
 
 

@@ -6,7 +6,7 @@ from flank.campaign import Campaign
 from flank.clips import Clipper
 from flank.evaluation import Evaluation, StateEvaluation
 from flank.events import AlarmEvent
-from flank.model import Model, load
+from flank.model import Model
 from flank.monitor import Monitor
 from flank.replaying import cue, play
 from flank.report.evidence import Evidence
@@ -15,6 +15,7 @@ from flank.report.summary import summarise
 from flank.storage import PathLike
 from flank.training import train
 from flank.training.validation import Progress, silent
+from flank.wording import NO_GUARD
 
 LEFT_OUT = (
     "Each tool was replayed through the runtime with a model trained on the other tools alone. "
@@ -28,14 +29,13 @@ def write_evaluation_report(
     path: PathLike,
     evaluation: Evaluation | StateEvaluation,
     campaign: Campaign,
-    model: Model | PathLike | None = None,
+    *,
     progress: Progress | None = None,
 ) -> None:
-    """`model` is the one that was scored. Without it, one is trained on the whole campaign."""
-    progress = progress or silent
-    if model is None:
-        model = train(campaign, evaluation.preset or "default", evaluation.seed or 0, progress)
-    model = model if isinstance(model, Model) else load(model)
+    """Describes the model that was scored, or one trained on all tools with the same settings."""
+    progress, model = progress or silent, evaluation.scored
+    if not isinstance(model, Model):
+        model = train(campaign, model, evaluation.seed or 0, progress)
     verdict, _, detail = evaluation.verdict.partition(": ")
     trained_on = set(model.notes.get("tools", ()))
     findings = Findings(
@@ -48,7 +48,7 @@ def write_evaluation_report(
         method=LEFT_OUT if evaluation.preset else GIVEN,
         limit=evaluation.limit if isinstance(evaluation, Evaluation) else None,
         simulated=evaluation.simulated or bool(model.notes.get("simulated")),
-        cautions=evaluation.warnings,
+        cautions=[*evaluation.warnings, *([] if model.has_guard else [NO_GUARD])],
         facts=[("Campaign", str(campaign.folder))],
         left_out=evaluation.left_out,
     )

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from flank import wording
 from flank.campaign import Campaign
+from flank.describing import warnings_of
 from flank.evaluation import AdviceScore, ToolRun
 from flank.evaluation.scores import score_advice
 from flank.events import Status
@@ -66,7 +67,7 @@ def write_monitoring_report(
         method="These are the runtime's own events, with the model described at the end.",
         limit=limit_used,
         simulated=simulated,
-        cautions=cautions + model.notes.get("warnings", []),
+        cautions=cautions + warnings_of(model),
         facts=facts,
     )
     write_page(path, findings, evidence)
@@ -107,6 +108,8 @@ def _verdict(
         return f"{words} {whom}", detail, "stop" if found[0][0] in list(groups)[:2] else "caution"
     if not any(life.counted for life in lives):
         return "No cut was seen", detail, "caution"
+    if not model.target and not model.has_guard:
+        return "Nothing is known", "This model neither guards a cut nor estimates wear.", "caution"
     if not model.target:
         return (
             "No alarm",

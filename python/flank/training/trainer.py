@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -10,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from flank.blueprint import Blueprint, Calibration
 from flank.campaign import Campaign, load_campaign
-from flank.campaign.contents import SETTINGS_FILE
+from flank.campaign.contents import SETTINGS_FILE, STAND_IN_RATE
 from flank.cuts import gather, remembering
 from flank.cuts.gathering import Reader
 from flank.errors import FlankError
@@ -36,9 +37,9 @@ from flank.training.validation import (
 )
 from flank.wording import counted
 
-_GUARD_ONLY = (
+_NO_WEAR = (
     "No usable cut has a wear_mm reading at or after it, or belongs to a tool marked end_of_life, "
-    "so this model raises alarms but estimates no wear."
+    "so this model estimates no wear."
 )
 
 
@@ -71,7 +72,7 @@ def train(
         "cuts": sum(not cut.problem for cut in gathered.cuts),
         "left_out": list(gathered.left_out),
         "validation": None,
-        "warnings": [_GUARD_ONLY],
+        "warnings": [_NO_WEAR],
     }
     blueprint = replace(gathered.blueprint, notes=notes)
     if isinstance(preset, StatePreset):
@@ -95,7 +96,12 @@ def train(
 
 
 def as_campaign(campaign: Campaign | PathLike) -> Campaign:
-    return campaign if isinstance(campaign, Campaign) else load_campaign(campaign)
+    campaign = campaign if isinstance(campaign, Campaign) else load_campaign(campaign)
+    if campaign.rate_is_stand_in:
+        raise FlankError(f"{campaign.folder / SETTINGS_FILE}: {STAND_IN_RATE}")
+    if math.isnan(campaign.setup.sample_rate_hz):
+        raise FlankError(f"{campaign.folder / SETTINGS_FILE}: sample_rate_hz: missing")
+    return campaign
 
 
 def check_seed(seed: int) -> None:
