@@ -114,6 +114,8 @@ def test_a_stall_in_mid_cut_is_a_fault_at_once_and_guarding_goes_on(cli, model, 
 
     def on_event(event):
         events.append(event)
+        if not alarmed.is_set():
+            shutil.copy("s", "as-if-killed")
         alarmed.set()
 
     threading.Thread(target=send, daemon=True).start()
@@ -122,6 +124,8 @@ def test_a_stall_in_mid_cut_is_a_fault_at_once_and_guarding_goes_on(cli, model, 
         watch(model, ["-"], options, on_event=on_event, pipe=pipe)
     assert told(events) == ["sensor_fault", "sensor_fault", "count_uncertain", "count_uncertain"]
     assert (events[0].event, events[0].sample) == ("alarm", 3000)
+    [cut] = cli("monitor", model, holes[1], "--state", "as-if-killed", "--json").lines
+    assert (cut["cut"], cut["reason"]) == (2, "count_uncertain")
     assert [row.first_cut for row in flank.load_campaign("kept").recordings] == [2, None]
     [cut] = cli("monitor", model, holes[4], "--state", "s", "--missed-cuts", 1, "--json").lines
     assert (cut["cut"], cut["advice"]) == (5, "continue")

@@ -28,7 +28,8 @@ def live_blocks(
     for arrival in arrivals:
         if isinstance(arrival, Silence):
             was_stalled, is_stalled = is_stalled, watchdog.is_overdue()
-            catch_up()
+            if is_stalled:
+                catch_up()
             if is_stalled and not was_stalled:
                 say(f"No sample for {watchdog.timeout_s:g} s; nothing is guarded until one comes.")
         elif isinstance(arrival, Gap | Fault):
