@@ -63,13 +63,16 @@ def test_the_verdict_of_a_run_is_its_gravest_finding(cli, model, guard, holes, t
     samples[3000:, :2] *= 0.3
     np.save("broken.npy", samples)
     np.save("idle.npy", samples[:200])
+    samples[2000] = np.nan
+    np.save("faulty.npy", samples)
     for arguments, verdict in (
         ((model, holes[0]), "T1 can go on"),
         ((model, *holes), "Change T1"),
         ((model, "idle.npy"), "No advice for T1"),
         ((timed_model, timed.folder), "Change 3 of 3 tools"),
         ((guard, holes[0]), "No alarm"),
-        ((guard, holes[0], "broken.npy"), "Alarm: inspect T1"),
+        ((guard, holes[0], "faulty.npy"), "Alarm: inspect T1"),
+        ((guard, holes[0], "broken.npy"), "Change T1"),
     ):
         cli("monitor", *arguments, "--report", "r.html")
         assert read().select_one("#verdict h2").text == verdict
