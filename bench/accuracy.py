@@ -19,11 +19,11 @@ import numpy as np
 
 import flank
 from flank.campaign import Campaign
+from flank.campaign.cuts import find_cuts, remembering
 from flank.campaign.writer import write_samples
-from flank.cuts import find_cuts, remembering
-from flank.cuts.expectations import clocks
 from flank.evaluation import BASELINES, Evaluation
 from flank.evaluation.baselines import WITHOUT_SENSORS
+from flank.training.dataset.limits import clocks
 
 KEPT_SAMPLES = 8  # at the start of a cut, so that the trigger still fires where it did
 

@@ -13,7 +13,7 @@ import numpy as np
 import flank
 from contenders import ROOT
 from flank.campaign import Campaign
-from flank.network import FRAME_SAMPLES, Array
+from flank.network import SLICE_SAMPLES, Array
 from flank.signals import CutLength
 from flank.simulate import drill_holes, simulate
 from flank.tflite import gru_to_tflite, to_tflite
@@ -82,8 +82,8 @@ def one_frame() -> Case:
     """The second paper's case: one accelerometer, and one frame."""
     whole = campaign("T2")
     setup = replace(
-        whole.setup, channels=whole.setup.channels[3:], trigger=None, cut=CutLength(FRAME_SAMPLES)
+        whole.setup, channels=whole.setup.channels[3:], trigger=None, cut=CutLength(SLICE_SAMPLES)
     )
     vibration = replace(whole, setup=setup)
-    frame = vibration.read(vibration.recordings[0])[:FRAME_SAMPLES]
+    frame = vibration.read(vibration.recordings[0])[:SLICE_SAMPLES]
     return Case(flank.train(vibration, "nguyen2020"), frame, frame)

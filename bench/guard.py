@@ -16,10 +16,11 @@ import numpy as np
 
 import flank
 from flank.campaign import Campaign
-from flank.cuts import gather, remembering
+from flank.campaign.cuts import remembering
+from flank.campaign.replaying import replay_recordings
 from flank.network import Array
-from flank.replaying import replay_recordings
 from flank.simulate import simulate
+from flank.training.dataset.gathering import gather
 
 FAULTS = {"collapse": 0, "doubling": 2}
 FIRST_CUTS = 3
@@ -67,7 +68,7 @@ def score(campaign: Campaign, places: int = 10, seed: int = 0) -> Score:
     read, rng, result = remembering(campaign), np.random.default_rng(seed), Score()
     for tool in campaign.tools:
         others = campaign.only(set(campaign.tools) - {tool})
-        model = flank.Model.build(gather(others, read=read).blueprint)
+        model = flank.Model.build(gather(others, read=read).parts)
         monitor, trial = flank.Monitor(model), flank.Monitor(model)
         for recording, played in replay_recordings(monitor, campaign.only(tool), read):
             before, first = monitor.state(), monitor.status().cuts < FIRST_CUTS

@@ -14,12 +14,13 @@ from dataclasses import replace
 import numpy as np
 
 from flank.campaign import Campaign, load_campaign
-from flank.cuts import gather, remembering
+from flank.campaign.cuts import remembering
 from flank.network import Array
 from flank.training import Preset, load_preset
-from flank.training.examples import Examples
+from flank.training.dataset.examples import Examples
+from flank.training.dataset.gathering import gather
+from flank.training.dataset.targets import examples_of, target_of
 from flank.training.recipes import RECIPES
-from flank.training.targets import examples_of, target_of
 from flank.training.trainer import front_end_of
 from flank.training.validation import bounded, rmse, silent
 

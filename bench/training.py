@@ -27,10 +27,16 @@ from contenders import one_core
 from flank.network import Array, FrontEnd
 from flank.simulate import CHANNELS, drill_holes, simulated_setup
 from flank.training import Preset, load_preset
-from flank.training.caggiano import Estimator, Features, channel_settings, span_of, starting_layers
-from flank.training.examples import Examples
-from flank.training.layers import random_gru
-from flank.training.recurrent import windows_of
+from flank.training.dataset.examples import Examples
+from flank.training.nn.layers import random_gru
+from flank.training.nn.recurrent import windows_of
+from flank.training.recipes.caggiano import (
+    Estimator,
+    Features,
+    channel_settings,
+    span_of,
+    starting_layers,
+)
 
 HOLES = 45
 SAME_LOSS = 1.02

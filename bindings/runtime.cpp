@@ -124,15 +124,22 @@ struct Model {
 
 class Monitor {
  public:
-  Monitor(const Model& model, size_t ring_frames, size_t max_tools, size_t spare_bytes, bool trace)
-      : model_(model), channels_(model.info.channels), trace_(trace) {
-    const flank_options options{sizeof options, ring_frames, max_tools, spare_bytes, trace, 0, 0};
+  Monitor(const Model& model, size_t ring_frames, size_t max_tools, size_t spare_bytes, bool trace,
+          bool entry_and_exit, py::function in_channel_order)
+      : model_(model),
+        channels_(model.info.channels),
+        trace_(trace),
+        in_channel_order_(std::move(in_channel_order)) {
+    const flank_options options{sizeof options, ring_frames, max_tools,     spare_bytes,
+                                trace,          0,           entry_and_exit};
     flank_monitor* created;
     check(flank_monitor_create(model.handle.get(), &options, &created), "monitor");
     handle_.reset(created);
     const py::module_ events = py::module_::import("flank.events");
     alarm_ = events.attr("AlarmEvent");
     gap_ = events.attr("GapEvent");
+    entry_ = events.attr("EntryEvent");
+    exit_ = events.attr("ExitEvent");
     trace_event_ = events.attr("TraceEvent");
   }
 
@@ -217,8 +224,7 @@ class Monitor {
  private:
   Block as_block(const py::object& samples) const {
     const bool is_array = py::isinstance<py::array>(samples);
-    if (!is_array && py::hasattr(samples, "columns"))
-      return as_block(py::cast(this).attr("_in_channel_order")(samples));
+    if (!is_array && py::hasattr(samples, "columns")) return as_block(in_channel_order_(samples));
     const py::array array =
         is_array ? py::reinterpret_borrow<py::array>(samples) : py::array::ensure(samples);
     const bool ready = is_array && array.dtype().is(float32_) && array.flags() & py::array::c_style;
@@ -291,6 +297,10 @@ class Monitor {
                       text(flank_channel_name(model_.handle.get(), event.channel)));
       case FLANK_EVENT_GAP:
         return gap_(text(event.tool), event.start, event.end);
+      case FLANK_EVENT_ENTRY:
+        return entry_(text(event.tool), count(event.cut, 1), event.start);
+      case FLANK_EVENT_EXIT:
+        return exit_(text(event.tool), count(event.cut, 1), event.start, event.end);
       default:
         return trace_event_(text(event.tool), event.cut, text(flank_reason_name(event.wear.reason)),
                             event.start, event.end, arrays([&](size_t i, flank_array* array) {
@@ -302,52 +312,24 @@ class Monitor {
   Model model_;
   const size_t channels_;
   const bool trace_;
+  py::function in_channel_order_;  // for a block that has `columns`
   std::unique_ptr<flank_monitor, decltype(&flank_monitor_free)> handle_{nullptr,
                                                                         flank_monitor_free};
   std::mutex producer_, consumer_;
   const Record cut_{"CutEvent"}, status_{"Status"};
-  py::object alarm_, gap_, trace_event_;
+  py::object alarm_, gap_, entry_, exit_, trace_event_;
   py::dtype float32_ = py::dtype::of<float>();
   py::str cut_name_{"cut"};
   py::list waiting_;
 };
 
-const char* tool_id(const std::string& id) {
-  if (id.empty() || id.size() > FLANK_MAX_NAME_BYTES || id.find('\0') != std::string::npos) {
-    fail("a tool's id must be text of 1 to " + std::to_string(FLANK_MAX_NAME_BYTES) + " bytes");
-  }
-  return id.c_str();
-}
-
-// pybind11 would hand over raw memory for an object whose __init__ never ran, and null for None.
-template <typename Bound>
-struct MadeOnly : py::detail::type_caster_base<Bound> {
-  bool load(py::handle source, bool convert) {
-    auto* instance = reinterpret_cast<py::detail::instance*>(source.ptr());
-    return PyObject_TypeCheck(source.ptr(), this->typeinfo->type) &&
-           instance->get_value_and_holder(this->typeinfo).holder_constructed() &&
-           py::detail::type_caster_base<Bound>::load(source, convert);
-  }
-};
-
-}  // namespace
-
-template <>
-class py::detail::type_caster<Model> : public MadeOnly<Model> {};
-template <>
-class py::detail::type_caster<Monitor> : public MadeOnly<Monitor> {};
-
-// pybind11's dispatch would add a fifth to a block of 1,000 samples, so this one method bypasses
-// it.
-static PyObject* feed(PyObject* self, PyObject* block) {
+// pybind11's dispatch would add a fifth to a block of 1,000 samples, so `feed` is a plain C
+// function.
+PyObject* feed(PyObject* capsule, PyObject* block) {
   try {
-    static const auto* type = py::detail::get_type_info(typeid(Monitor));
-    const auto held = reinterpret_cast<py::detail::instance*>(self)->get_value_and_holder(type);
-    if (!held.holder_constructed()) fail("this monitor was never initialised");
-    return held.value_ptr<Monitor>()
-        ->feed(py::reinterpret_borrow<py::object>(block))
-        .release()
-        .ptr();
+    const auto& monitor =
+        *static_cast<std::shared_ptr<Monitor>*>(PyCapsule_GetPointer(capsule, nullptr));
+    return monitor->feed(py::reinterpret_borrow<py::object>(block)).release().ptr();
   } catch (py::error_already_set& error) {
     error.restore();
   } catch (const std::exception& error) {
@@ -356,9 +338,27 @@ static PyObject* feed(PyObject* self, PyObject* block) {
   return nullptr;
 }
 
-static PyMethodDef feed_method = {
-    "feed", feed, METH_O,
-    "feed($self, block, /)\n--\n\nWork through samples x channels, and return the events."};
+py::object feeder(const std::shared_ptr<Monitor>& monitor) {
+  static PyMethodDef method = {
+      "feed", feed, METH_O,
+      "feed(block, /)\n--\n\nWork through samples x channels, and return the events."};
+  const py::capsule owner(new std::shared_ptr<Monitor>(monitor),
+                          [](void* held) { delete static_cast<std::shared_ptr<Monitor>*>(held); });
+  return py::reinterpret_steal<py::object>(PyCFunction_New(&method, owner.ptr()));
+}
+
+// A producer's command, or a consumer's call, as a method. `what` heads its error.
+template <typename... Arguments>
+auto command(const char* what, flank_result (*function)(flank_monitor*, Arguments...)) {
+  return [=](Monitor& self, Arguments... arguments) { self.send(what, function, arguments...); };
+}
+
+template <typename... Arguments>
+auto decision(const char* what, flank_result (*function)(flank_monitor*, Arguments...)) {
+  return [=](Monitor& self, Arguments... arguments) { self.call(what, function, arguments...); };
+}
+
+}  // namespace
 
 PYBIND11_MODULE(_runtime, module) {
   module.attr("VERSION") = flank_version();
@@ -390,90 +390,37 @@ PYBIND11_MODULE(_runtime, module) {
         });
       });
 
-  py::class_<Monitor> monitor(module, "Monitor");
-  monitor.attr("feed") = py::reinterpret_steal<py::object>(
-      PyDescr_NewMethod(reinterpret_cast<PyTypeObject*>(monitor.ptr()), &feed_method));
-  monitor.def(py::init<const Model&, size_t, size_t, size_t, bool>())
-      .def("push", &Monitor::push, "block"_a)
+  py::class_<Monitor, std::shared_ptr<Monitor>>(module, "Monitor")
+      .def(py::init<const Model&, size_t, size_t, size_t, bool, bool, py::function>())
+      .def("feeder", &feeder)
+      .def("push", &Monitor::push)
       .def("poll", &Monitor::poll)
-      .def(
-          "new_tool",
-          [](Monitor& self, const std::string& id, uint32_t cuts_done) {
-            self.send("new_tool", flank_new_tool, tool_id(id), cuts_done);
-          },
-          "id"_a, "cuts_done"_a = 0)
-      .def(
-          "select_tool",
-          [](Monitor& self, const std::string& id) {
-            self.send("select_tool", flank_select_tool, tool_id(id));
-          },
-          "id"_a)
-      .def(
-          "forget_tool",
-          [](Monitor& self, const std::string& id) {
-            self.send("forget_tool", flank_forget_tool, tool_id(id));
-          },
-          "id"_a)
-      .def(
-          "count_cuts",
-          [](Monitor& self, uint32_t cuts) { self.send("count_cuts", flank_count_cuts, cuts); },
-          "cuts"_a)
-      .def(
-          "start_cut",
-          [](Monitor& self, uint32_t within) { self.send("start_cut", flank_start_cut, within); },
-          "within"_a = 0)
-      .def(
-          "set_gate", [](Monitor& self, bool open) { self.send("set_gate", flank_set_gate, open); },
-          "open"_a)
-      .def(
-          "report_gap",
-          [](Monitor& self, uint32_t samples) {
-            self.send("report_gap", flank_report_gap, samples);
-          },
-          "samples"_a)
-      .def("stream_break",
-           [](Monitor& self) {
-             self.send("stream_break", flank_stream_break);
-             return self.poll();
-           })
-      .def("relearn", [](Monitor& self) { self.send("relearn", flank_relearn); })
-      .def("status", &Monitor::status)
-      .def("tools", &Monitor::tools)
-      .def("acknowledge", [](Monitor& self) { self.call("acknowledge", flank_acknowledge); })
-      .def(
-          "_set_limit",
-          [](Monitor& self, std::optional<float> limit) {
-            self.call("the limit must be a positive number", flank_set_limit, limit.value_or(NAN));
-          },
-          "limit"_a)
-      .def(
-          "set_warning",
-          [](Monitor& self, uint32_t cuts) { self.call("set_warning", flank_set_warning, cuts); },
-          "cuts"_a)
-      .def(
-          "set_sensitivity",
-          [](Monitor& self, float sensitivity) {
-            self.call("the sensitivity must be 0.1 to 10", flank_set_sensitivity, sensitivity);
-          },
-          "sensitivity"_a)
-      .def(
-          "check_clock",
-          [](Monitor& self, uint64_t now_ns, uint64_t timeout_ns) {
-            self.call("the timeout must be positive", flank_check_clock, now_ns, timeout_ns);
-          },
-          "now_ns"_a, "timeout_ns"_a)
-      .def("state", &Monitor::state)
-      .def(
-          "restore",
-          [](Monitor& self, const py::bytes& state) {
-            const std::string_view view = state;
-            self.call("cannot restore the tool state", flank_restore_state, view.data(),
-                      view.size());
-          },
-          "state"_a)
-      .def("_set_context",
+      .def("new_tool", command("new_tool", flank_new_tool))
+      .def("select_tool", command("select_tool", flank_select_tool))
+      .def("forget_tool", command("forget_tool", flank_forget_tool))
+      .def("count_cuts", command("count_cuts", flank_count_cuts))
+      .def("relearn", command("relearn", flank_relearn))
+      .def("start_cut", command("start_cut", flank_start_cut))
+      .def("set_gate", command("set_gate", flank_set_gate))
+      .def("report_gap", command("report_gap", flank_report_gap))
+      .def("stream_break", command("stream_break", flank_stream_break))
+      .def("set_context",
            [](Monitor& self, const std::vector<float>& values) {
              self.send("set_context", flank_set_context, values.data(), values.size());
            })
-      .def("_swap_model", &Monitor::swap_model);
+      .def("status", &Monitor::status)
+      .def("tools", &Monitor::tools)
+      .def("acknowledge", decision("acknowledge", flank_acknowledge))
+      .def("set_limit", decision("the limit must be a positive number", flank_set_limit))
+      .def("set_warning", decision("set_warning", flank_set_warning))
+      .def("set_sensitivity", decision("the sensitivity must be 0.1 to 10", flank_set_sensitivity))
+      .def("check_clock", decision("the timeout must be positive", flank_check_clock))
+      .def("state", &Monitor::state)
+      .def("restore",
+           [](Monitor& self, const py::bytes& state) {
+             const std::string_view view = state;
+             self.call("cannot restore the tool state", flank_restore_state, view.data(),
+                       view.size());
+           })
+      .def("swap_model", &Monitor::swap_model);
 }

@@ -21,18 +21,18 @@ from scipy.stats import spearmanr
 
 from flank import FlankError, load_campaign, outputs
 from flank.campaign import Campaign
-from flank.cuts import gather
-from flank.cuts.expectations import clocks
 from flank.network import Array, Dense
 from flank.simulate import simulate
 from flank.training import Preset, load_preset
-from flank.training.adam import descend
-from flank.training.caggiano import Estimator, Features
-from flank.training.encoders import encode
-from flank.training.examples import Examples, Mask
-from flank.training.layers import DenseLayer, backward, forward, parameters_of, random_dense
+from flank.training.dataset.examples import Examples, Mask
+from flank.training.dataset.gathering import gather
+from flank.training.dataset.limits import clocks
+from flank.training.dataset.targets import examples_of, target_of
+from flank.training.nn.adam import descend
+from flank.training.nn.encoders import encode
+from flank.training.nn.layers import DenseLayer, backward, forward, parameters_of, random_dense
+from flank.training.recipes.caggiano import Estimator, Features
 from flank.training.regression import Counter
-from flank.training.targets import examples_of, target_of
 from flank.training.trainer import front_end_of
 from flank.training.validation import bounded
 from tables import show_table

@@ -19,16 +19,16 @@ from sklearn.linear_model import LogisticRegression
 
 import flank
 from flank.campaign import Campaign
+from flank.campaign.cuts import Cut, find_cuts
 from flank.campaign.settings import band_names
-from flank.cuts import Cut, find_cuts
 from flank.evaluation import STATE_BASELINES, StateEvaluation
 from flank.evaluation.states import paper_baselines
-from flank.network import FRAME_MAGNITUDES, FRAME_SAMPLES, Array
+from flank.network import SLICE_MAGNITUDES, SLICE_SAMPLES, Array
 from flank.training import StatePreset, load_preset
-from flank.training.encoders import encode
-from flank.training.examples import Indices
-from flank.training.layers import run_dense
-from flank.training.nguyen import fit_stack
+from flank.training.dataset.examples import Indices
+from flank.training.nn.encoders import encode
+from flank.training.nn.layers import run_dense
+from flank.training.recipes.nguyen import fit_stack
 from tables import show_table
 
 CHANNEL = "vib_spindle"
@@ -50,9 +50,9 @@ def frames_of(campaign: Campaign, cuts: Sequence[Cut], part: slice = slice(None)
     for cut in cuts:
         channel = campaign.setup.channel_names.index(CHANNEL)
         signal = campaign.read(cut.recording)[cut.start : cut.end, channel]
-        for start in np.linspace(0, len(signal) - FRAME_SAMPLES, FRAMES, dtype=int)[part]:
-            spectrum = np.fft.rfft(signal[start : start + FRAME_SAMPLES])
-            magnitudes.append(np.abs(spectrum)[None, :FRAME_MAGNITUDES])
+        for start in np.linspace(0, len(signal) - SLICE_SAMPLES, FRAMES, dtype=int)[part]:
+            spectrum = np.fft.rfft(signal[start : start + SLICE_SAMPLES])
+            magnitudes.append(np.abs(spectrum)[None, :SLICE_MAGNITUDES])
             states.append(np.abs(PAPER_WEAR_MM - cut.recording.wear_mm).argmin())
     return Frames(np.array(magnitudes, np.float32), np.array(states))
 

@@ -9,7 +9,7 @@ import itertools
 import numpy as np
 
 import flank
-from flank.blueprint import Blueprint, Calibration
+from flank.model.parts import Calibration, ModelParts
 from flank.network import (
     Conditions,
     Dense,
@@ -77,7 +77,7 @@ def _wear_head(random, setup, codes, units, window):
     return WearHead(conditions, cells, window, output, linear, log_shift)
 
 
-def random_blueprint(
+def random_parts(
     seed,
     kind="envelope",
     *,
@@ -90,7 +90,7 @@ def random_blueprint(
     context=None,
     follows_feed=False,  # a cut lasts `samples` at a feed of 1, and less at more
 ):
-    """A trusting blueprint with no trigger: `start_cut` marks a cut."""
+    """A trusting parts with no trigger: `start_cut` marks a cut."""
     random = np.random.default_rng([seed, KINDS.index(kind)])
 
     def widths(most_layers):
@@ -120,11 +120,11 @@ def random_blueprint(
         head = _wear_head(random, setup, codes, units or widths(3), window)
         calibration = Calibration("wear_mm", 10.0, np.array([[0, -0.1, 0.1], [1, 0.9, 1.2]]))
     network = Network(front_end, encoders, head)
-    return Blueprint.trusting(setup, samples=samples, network=network, calibration=calibration)
+    return ModelParts.trusting(setup, samples=samples, network=network, calibration=calibration)
 
 
 def random_model(seed, kind="envelope", *, kernels=None, **shape):
-    return flank.Model.build(random_blueprint(seed, kind, **shape), kernels)
+    return flank.Model.build(random_parts(seed, kind, **shape), kernels)
 
 
 def random_cuts(model, seed=0, count=7):

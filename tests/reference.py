@@ -76,7 +76,7 @@ def gru(cell, inputs):
 
 def estimate(head, features):
     """From the features of all of a tool's cuts so far."""
-    states = features[-head.window :]
+    states = features[-head.recent_cuts :]
     for cell in head.cells:
         states = gru(cell, states)
     conditions = features[-1][-len(head.conditions.centre) :]

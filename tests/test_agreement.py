@@ -12,8 +12,8 @@ import flank
 import needs
 import reference
 import tflite_runner
-from flank.blueprint import Blueprint
-from flank.cuts import find_cuts
+from flank.campaign.cuts import find_cuts
+from flank.model.parts import ModelParts
 from flank.simulate import drill_holes, simulate
 from random_models import KINDS, answers_in, random_cuts, random_model, run
 
@@ -58,7 +58,7 @@ def real_case(name, preset):
     campaign = flank.load_campaign(needs.data(name))
     trained = flank.train(campaign.only([campaign.tools[0], campaign.tools[3]]), preset)
     setup, parts = replace(trained.setup, trigger=None), {"calibration": trained.calibration}
-    model = flank.Model.build(Blueprint.trusting(setup, network=trained.network, **parts))
+    model = flank.Model.build(ModelParts.trusting(setup, network=trained.network, **parts))
     cuts = find_cuts(campaign.only(campaign.tools[8]))
     windows = [(campaign.read(c.recording)[c.start : c.end], c.recording.context) for c in cuts]
     return model, windows, windows

@@ -9,8 +9,8 @@ import flank
 import needs
 import toy_shop
 from flank.campaign import Campaign, CampaignWriter
-from flank.cuts.clocks import clocks
 from flank.signals import Context, CutLength
+from flank.training.dataset.clocks import clocks
 
 SETUP = replace(toy_shop.SETUP, cut=CutLength(100), context=(Context("x"),))
 

@@ -8,17 +8,17 @@ import pytest
 import drills
 import flank
 from drills import LENGTH, alarms, cuts, estimates, holes, start_of, watch
-from flank.blueprint import Blueprint, Idle
 from flank.campaign import Campaign, Recording
-from flank.cuts import gather
+from flank.model.parts import Idle, ModelParts
 from flank.signals import Channel, Context, CutLength, Setup, Trigger
+from flank.training.dataset.gathering import gather
 
 SETUP = Setup(1000, (Channel("F"),), CutLength(1000), Trigger("F", 10))
 
 
 def bare(setup=SETUP, idle=0.0, **parts):
     level = Idle(np.array([idle]), np.array([0.5]))
-    return drills.monitor(flank.Model.build(Blueprint.trusting(setup, idle=level, **parts)))
+    return drills.monitor(flank.Model.build(ModelParts.trusting(setup, idle=level, **parts)))
 
 
 def steps(*levels_and_lengths):
@@ -115,7 +115,7 @@ def test_a_closed_gate_ignores_rapids_and_pauses_a_peck():
 def learned_from(recordings, setup):
     rows = [Recording("T", str(i), i) for i in range(len(recordings))]
     campaign = Campaign("memory", setup, tuple(rows))
-    return flank.Model.build(gather(campaign, read=lambda row: recordings[row.path]).blueprint)
+    return flank.Model.build(gather(campaign, read=lambda row: recordings[row.path]).parts)
 
 
 def pecked(samples):

@@ -8,7 +8,7 @@ import pytest
 import drills
 import flank
 from drills import LENGTH, alarms, cuts, estimates, holes, start_of, watch
-from flank.cuts import gather
+from flank.training.dataset.gathering import gather
 
 MILLISECOND = 1_000_000
 
@@ -91,9 +91,7 @@ def test_without_a_trigger_a_missing_tool_is_told_from_a_breakage():
     def from_contact(samples):
         return samples[start_of(samples) - 100 :]
 
-    model = flank.Model.build(
-        gather(campaign, read=lambda r: from_contact(campaign.read(r))).blueprint
-    )
+    model = flank.Model.build(gather(campaign, read=lambda r: from_contact(campaign.read(r))).parts)
     (samples,) = holes(1)
     air, hole = np.tile(samples[:500], (9, 1)), from_contact(samples)
     for block, expected in (
@@ -179,7 +177,7 @@ def test_clipping_that_training_saw_is_no_fault():
     def clipped(samples):
         return np.minimum(samples, np.float32([rail, np.inf, np.inf, np.inf]))
 
-    model = flank.Model.build(gather(campaign, read=lambda r: clipped(campaign.read(r))).blueprint)
+    model = flank.Model.build(gather(campaign, read=lambda r: clipped(campaign.read(r))).parts)
     assert not alarms(watch(map(clipped, holes(60)), model))
 
 

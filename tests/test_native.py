@@ -15,7 +15,7 @@ import needs
 import reference
 from embedding.tools import run, toolchain
 from flank.signals import Trigger
-from random_models import KINDS, random_blueprint, random_cuts
+from random_models import KINDS, random_cuts, random_parts
 
 SANITIZED = "-O1 -fno-sanitize-recover=all -fsanitize="
 EMULATORS = {"neon": ["qemu-aarch64", "-cpu", "cortex-a57"], "arm32": ["qemu-arm"]}
@@ -120,13 +120,13 @@ def test_the_fuzzer_breaks_neither_loader(tmp_path):
 
 def triggered(seed, kind):
     """A random model whose cuts start when its first channel leaves -100, and a stream of them."""
-    blueprint = random_blueprint(seed, kind, context=())
-    channels = blueprint.setup.channels
-    setup = replace(blueprint.setup, trigger=Trigger(channels[0].name, -50))
-    idle = replace(blueprint.idle, level=np.full(len(channels), -100.0))
-    model = flank.Model.build(replace(blueprint, setup=setup, idle=idle))
+    parts = random_parts(seed, kind, context=())
+    channels = parts.setup.channels
+    setup = replace(parts.setup, trigger=Trigger(channels[0].name, -50))
+    idle = replace(parts.idle, level=np.full(len(channels), -100.0))
+    model = flank.Model.build(replace(parts, setup=setup, idle=idle))
     windows = random_cuts(model, seed)
-    rest = np.full((blueprint.samples // 10 + 5, len(channels)), -100)
+    rest = np.full((parts.samples // 10 + 5, len(channels)), -100)
     return (
         model,
         np.concatenate([part for window, _ in windows for part in (window, rest)]),

@@ -10,7 +10,8 @@ import drills
 import flank
 import needs
 import reference
-from flank.cuts import gather, remembering
+from flank.campaign.cuts import remembering
+from flank.training.dataset.gathering import gather
 
 CORRUPT = {"case02/run01.csv", "case12/run01.csv"}
 
@@ -52,7 +53,7 @@ def test_drilling_has_228_holes_with_estimates():
 
 def test_milling_joined_into_one_stream_gives_the_same_cuts():
     campaign, read = public("milling")
-    monitor = drills.monitor(flank.Model.build(gather(campaign, read=read).blueprint))
+    monitor = drills.monitor(flank.Model.build(gather(campaign, read=read).parts))
     alone = {cut.file: cut for cut in replayed("milling")}
     offset, expected, found = 0, [], []
     for recording in campaign.recordings:

@@ -10,7 +10,7 @@ import pytest
 import flank
 import needs
 import reference
-from random_models import CONTEXTS, random_blueprint, random_cuts, random_model
+from random_models import CONTEXTS, random_cuts, random_model, random_parts
 
 
 @pytest.fixture
@@ -77,7 +77,7 @@ def test_weights_are_aligned_and_operators_built_in(tflite):
 
 
 def test_a_model_with_no_network_is_refused_and_the_old_file_kept(tflite, tmp_path):
-    model, path = flank.Model.build(replace(random_blueprint(0), network=None)), tmp_path / "old"
+    model, path = flank.Model.build(replace(random_parts(0), network=None)), tmp_path / "old"
     path.write_text("kept")
     with pytest.raises(flank.FlankError, match="no network"):
         tflite.export_tflite(model, path)

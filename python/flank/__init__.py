@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from flank._runtime import kernel_sets as kernel_sets
     from flank.campaign import load_campaign as load_campaign
+    from flank.campaign.replaying import replay as replay
     from flank.errors import FlankError as FlankError
     from flank.evaluation import evaluate as evaluate
     from flank.events import AlarmEvent as AlarmEvent
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from flank.model import Model as Model
     from flank.model import load as load
     from flank.monitor import Monitor as Monitor
-    from flank.replaying import replay as replay
     from flank.training import train as train
 
 # Each is imported on first use, so that running a model needs only numpy, and --help not even that.
@@ -37,7 +37,7 @@ _HOMES = {
     "kernel_sets": "_runtime",
     "load": "model",
     "load_campaign": "campaign",
-    "replay": "replaying",
+    "replay": "campaign.replaying",
     "train": "training",
 }
 __all__ = list(_HOMES)

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from flank.campaign.replaying import in_pieces
 from flank.events import AlarmEvent, CutEvent, Event, GapEvent
 from flank.monitor import Monitor
-from flank.replaying import in_pieces
 
 KEPT_VALUES = 2**23  # pecks can make a cut many times its length
 RESTS_IN_A_CUT = 50  # the runtime ends a tail after a fiftieth of a cut at rest

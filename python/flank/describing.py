@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from flank import _runtime, outputs, wording
-from flank.blueprint import Blueprint
 from flank.errors import FlankError
 from flank.model import Model, load
+from flank.model.parts import ModelParts
 from flank.monitor import Monitor
 from flank.network import Dense, Gru, Network, StateHead
 from flank.signals import MIN_CUT_SAMPLES, Channel, CutLength, Setup
@@ -157,7 +157,7 @@ def _in_words(network: Network) -> str:
     last = "softmax"
     if not isinstance(head, StateHead):
         units = "-".join(str(len(cell.recurrent_weights)) for cell in head.cells)
-        last = f"GRU {units} over {counted(head.window, 'cut')}"
+        last = f"GRU {units} over {counted(head.recent_cuts, 'cut')}"
     encoders = ", ".join(f"{counted(count, 'encoder')} {shape}" for shape, count in shapes.items())
     return f"{network.front_end.kind}, {encoders}, {last}; {counted(_weights(network), 'weight')}"
 
@@ -173,7 +173,7 @@ def _weights(part: object) -> int:
 def _describe_state(path: Path) -> Inspection:
     # Under any model but its own a state keeps its counts and alarms, which is what is shown.
     any_setup = Setup(1.0, (Channel("any"),), CutLength(MIN_CUT_SAMPLES))
-    monitor = Monitor(Model.build(Blueprint.trusting(any_setup)), max_tools=_runtime.MAX_TOOLS)
+    monitor = Monitor(Model.build(ModelParts.trusting(any_setup)), max_tools=_runtime.MAX_TOOLS)
     monitor.restore_state(path)
     now, known = monitor.status(), monitor.tools()
     tools = [

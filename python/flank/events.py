@@ -79,6 +79,29 @@ class NoCutEvent(_WithoutWear):
 
 
 @dataclass(frozen=True, slots=True)
+class EntryEvent:
+    """The load that came at `start` has lasted long enough to be a cut. Only on request."""
+
+    tool: str | None
+    cut: int | None
+    start: int
+    file: str | None = None
+    event: Literal["entry"] = "entry"
+
+
+@dataclass(frozen=True, slots=True)
+class ExitEvent:
+    """The cut that came at `start` is over, tail and all. Only on request."""
+
+    tool: str | None
+    cut: int | None
+    start: int
+    end: int
+    file: str | None = None
+    event: Literal["exit"] = "exit"
+
+
+@dataclass(frozen=True, slots=True)
 class TraceEvent:
     """For training: what the runtime saw of a whole cut. `problem` is why it has no values."""
 
@@ -92,7 +115,7 @@ class TraceEvent:
     event: Literal["trace"] = "trace"
 
 
-Event = CutEvent | AlarmEvent | GapEvent | NoCutEvent | TraceEvent
+Event = CutEvent | AlarmEvent | GapEvent | NoCutEvent | EntryEvent | ExitEvent | TraceEvent
 
 
 @dataclass(frozen=True, slots=True)

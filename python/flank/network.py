@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 Array = NDArray[np.floating]
 Activation = Literal["linear", "relu", "tanh", "sigmoid"]
 
-FRAME_SAMPLES = 1024
-FRAME_MAGNITUDES = 512
+SLICE_SAMPLES = 1024
+SLICE_MAGNITUDES = 512
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class FrontEnd:
 
     `envelope`: mean, standard deviation, mean, ... of `bins` bins; bin b of a cut of n samples
     starts at sample b * n // bins. `raw`: the samples. `spectrum`: a row of magnitudes,
-    abs(rfft(frame))[:512], for each whole frame; a cut's code is the mean of its frames' codes.
+    abs(rfft(slice))[:512], for each whole slice; a cut's code is the mean of its slices' codes.
     """
 
     kind: Literal["envelope", "raw", "spectrum"] = "envelope"
@@ -74,15 +74,15 @@ class Conditions:
 class WearHead:
     """A cut's features are its codes, then its standardised conditions.
 
-    y = output(GRU over the features of the last `window` cuts, from a zero state)
+    y = output(GRU over the features of the last `recent_cuts` cuts, from a zero state)
         + linear . (features, products)
     The estimate is max(y, 0), or max(exp(y) - log_shift, 0) when there is a `log_shift`.
-    A tool with fewer cuts than the window gives the GRU fewer steps.
+    A tool with fewer cuts gives the GRU fewer steps.
     """
 
     conditions: Conditions
     cells: tuple[Gru, ...]
-    window: int
+    recent_cuts: int
     output: Dense
     linear: Array
     log_shift: float | None = None

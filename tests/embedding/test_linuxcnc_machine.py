@@ -10,7 +10,7 @@ import pytest
 import flank
 from embedding.hal import ADVICE, as_text, wait_until
 from embedding.shop import PERIOD_S, Operator
-from random_models import random_blueprint
+from random_models import random_parts
 
 FEED = "G1 Z-1000 F120"
 TAP_MM_S = 10
@@ -294,9 +294,9 @@ def test_fresh_edge_at_the_prompt_belongs_to_the_incoming_tool(operator):
 
 
 def test_pins_are_read_at_the_period_that_a_base_thread_leaves(machine):
-    blueprint = random_blueprint(0, channels=1, samples=100, layers=(8,), context=())
-    setup = replace(blueprint.setup, sample_rate_hz=1 / PERIOD_S)
-    machine.use(flank.Model.build(replace(blueprint, setup=setup)))
+    parts = random_parts(0, channels=1, samples=100, layers=(8,), context=())
+    setup = replace(parts.setup, sample_rate_hz=1 / PERIOD_S)
+    machine.use(flank.Model.build(replace(parts, setup=setup)))
     with Operator(machine, ARGUMENTS="model=model.flank") as operator:
         operator.shell("halcmd net z flank.0.channel.c0")
         operator.do("state(STATE_ESTOP_RESET)", "state(STATE_ON)")

@@ -12,7 +12,7 @@ from embedding.hal import ADVICE, TRAVERSE, assert_same_cuts, periods, wait_unti
 from embedding.tools import flank_monitor
 from flank.events import to_json
 from flank.signals import Channel
-from random_models import random_blueprint, random_cuts, run
+from random_models import random_cuts, random_parts, run
 
 BREAKAGE, SENSOR_FAULT = 1, 8
 NO_TOOL = 2
@@ -141,9 +141,9 @@ def test_settings_and_other_reasons_to_stop(drills, holes):
 
 
 def test_context_marked_cuts_and_names_that_hal_cannot_spell(machine):
-    blueprint = random_blueprint(3, channels=2, samples=100, layers=(8,), follows_feed=True)
-    setup = replace(blueprint.setup, channels=(Channel("Kraft in N"), Channel("x" * 40)))
-    model = flank.Model.build(replace(blueprint, setup=setup))
+    parts = random_parts(3, channels=2, samples=100, layers=(8,), follows_feed=True)
+    setup = replace(parts.setup, channels=(Channel("Kraft in N"), Channel("x" * 40)))
+    model = flank.Model.build(replace(parts, setup=setup))
     cuts = random_cuts(model, count=3)
     rows = [periods(np.zeros((2, 2 + len(setup.context))), fresh_edge=[0, 1], motion_type=TRAVERSE)]
     for samples, context in cuts:

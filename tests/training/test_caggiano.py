@@ -7,15 +7,15 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 import flank
-from flank.cuts import gather
 from flank.network import Dense, share_words
 from flank.signals import Context
 from flank.simulate import drill_holes, simulate
 from flank.training import load_preset
-from flank.training.caggiano import Estimator, Features, fit_autoencoder
-from flank.training.layers import run_dense
-from flank.training.span import Span
-from flank.training.targets import examples_of
+from flank.training.dataset.gathering import gather
+from flank.training.dataset.targets import examples_of
+from flank.training.nn.layers import run_dense
+from flank.training.recipes.caggiano import Estimator, Features, fit_autoencoder
+from flank.training.recipes.span import Span
 from flank.training.trainer import front_end_of
 from random_models import answers_in, run
 
@@ -71,7 +71,7 @@ def test_the_network_is_the_papers(model):
     assert shapes == [[(4000, 16), (16, codes)] for codes in (8, 4, 4, 4)]
     assert {layer.activation for layers in network.encoders for layer in layers} == {"relu"}
     assert [cell.input_weights.shape for cell in head.cells] == [(21, 3 * 42), (42, 3 * 21)]
-    assert (head.window, head.output.activation, head.linear.any()) == (2, "relu", False)
+    assert (head.recent_cuts, head.output.activation, head.linear.any()) == (2, "relu", False)
     assert all(np.array_equal(share_words(e[0].weights), e[0].weights) for e in network.encoders)
 
 

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from flank.campaign import Recording
-from flank.cuts import Cut
+from flank.campaign.cuts import Cut
 from flank.network import FrontEnd
-from flank.training.examples import MAX_FOLDS, Examples
-from flank.training.targets import interpolate, measurements
+from flank.training.dataset.examples import MAX_FOLDS, Examples
+from flank.training.dataset.targets import interpolate, measurements
 from flank.training.validation import interval_table, run_in_cuts
 
 NAN = np.nan

@@ -11,15 +11,15 @@ import flank
 import needs
 import reference
 from flank.campaign import Campaign, CampaignWriter, Recording
-from flank.cuts import Cut
+from flank.campaign.cuts import Cut
 from flank.network import Dense, FrontEnd
 from flank.signals import Channel, Context, CutLength, Setup
 from flank.training import load_preset
-from flank.training.examples import Examples
-from flank.training.layers import DenseLayer, parameters_of
-from flank.training.nguyen import sparse_backward, stack_backward
-from flank.training.state_model import safe_below
-from flank.training.states import StateCounter, States
+from flank.training.dataset.examples import Examples
+from flank.training.dataset.states import StateCounter, States
+from flank.training.nn.layers import DenseLayer, parameters_of
+from flank.training.recipes.nguyen import sparse_backward, stack_backward
+from flank.training.recipes.state_model import safe_below
 
 PRESET = load_preset("nguyen2020")
 NAMES = ("new", "used", "worn")

@@ -7,11 +7,11 @@ import pytest
 
 import flank
 import toy_shop
-from flank.blueprint import Calibration
-from flank.cuts import gather
+from flank.model.parts import Calibration
 from flank.signals import Context
-from flank.training.experts import Experts
-from flank.training.targets import examples_of
+from flank.training.dataset.gathering import gather
+from flank.training.dataset.targets import examples_of
+from flank.training.recipes.experts import Experts
 from flank.training.trainer import front_end_of
 from toy_shop import LIMIT, QUICK
 
@@ -56,7 +56,7 @@ def test_interval_remaining_cuts_and_advice_follow_the_calibration(campaign, mod
     table = np.array([[0, -0.02, 0.03], [1, 0.98, 1.03]])
     calibration = Calibration("wear_mm", LIMIT, table, run_in_cuts=run_in)
     parts = {"network": model.network, "calibration": calibration}
-    events = watch(flank.Model.build(replace(gather(campaign).blueprint, **parts)), 20)
+    events = watch(flank.Model.build(replace(gather(campaign).parts, **parts)), 20)
     for event in events:
         assert event.high == pytest.approx(event.estimate + 0.03)
         assert event.low == pytest.approx(max(0, event.estimate - 0.02), abs=1e-7)
@@ -89,9 +89,7 @@ def test_the_runtime_gives_the_blend_that_was_validated(campaign, shares):
     experts = Experts(examples, QUICK, np.random.default_rng(0))
     shift = experts.scale.shift
     expected = np.prod((experts.estimates(examples) + shift) ** shares, axis=1) - shift
-    built = flank.Model.build(
-        replace(gathered.blueprint, network=experts.network(shares), guard=None)
-    )
+    built = flank.Model.build(replace(gathered.parts, network=experts.network(shares), guard=None))
     found = [event.estimate for event in flank.replay(built, campaign) if event.event == "cut"]
     np.testing.assert_allclose(found, np.maximum(expected, 0), atol=2e-5)
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from os import PathLike
 
 from flank.campaign.contents import STAND_IN_RATE, Campaign, Recording
+from flank.campaign.cuts import Cut, find_cuts, remembering
 from flank.campaign.loader import load_campaign
-from flank.cuts import Cut, find_cuts, remembering
 from flank.errors import FlankError
 
 

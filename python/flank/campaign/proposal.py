@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flank.campaign.contents import Campaign, Recording
-from flank.cuts import find_cuts
+from flank.campaign.cuts import find_cuts
 from flank.errors import FlankError
 from flank.recordings import Samples
 from flank.signals import MIN_CUT_SAMPLES, CutLength, Setup, Trigger

@@ -9,9 +9,9 @@ from importlib.util import find_spec
 import numpy as np
 
 from flank.network import Array
-from flank.training.conditions import fit_conditions, standardise
-from flank.training.encoders import Encoder, encode
-from flank.training.examples import Examples
+from flank.training.dataset.conditions import fit_conditions, standardise
+from flank.training.dataset.examples import Examples
+from flank.training.nn.encoders import Encoder, encode
 from flank.training.regression import ClockRegression, Counter
 
 BASELINES = {

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from flank.campaign import Campaign
-from flank.cuts import Cut, gather, remembering
-from flank.cuts.gathering import Reader
+from flank.campaign.cuts import Cut, Reader, remembering
+from flank.campaign.replaying import as_the_model_reads
 from flank.errors import FlankError
 from flank.evaluation import baselines, scores
 from flank.evaluation.result import Evaluation, ScoredCut, StateEvaluation
@@ -16,12 +16,12 @@ from flank.evaluation.runs import Replayed, cautions, event_of, in_processes, re
 from flank.evaluation.states import evaluate_states
 from flank.model import Model, load
 from flank.network import Array
-from flank.replaying import as_the_model_reads
 from flank.storage import PathLike
-from flank.training.examples import Examples, Target
+from flank.training.dataset.examples import Examples, Target
+from flank.training.dataset.gathering import gather
+from flank.training.dataset.targets import by_tool, examples_of, measurements, target_of
 from flank.training.presets import Preset, StatePreset, load_preset
 from flank.training.regression import Counter
-from flank.training.targets import by_tool, examples_of, measurements, target_of
 from flank.training.trainer import as_campaign, check_seed, front_end_of, limit_of, train
 from flank.training.validation import MIN_TOOLS, Progress, bounded, rmse, silent
 

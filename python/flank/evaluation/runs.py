@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from joblib import Parallel, delayed, effective_n_jobs
 
 from flank.campaign import Campaign, Recording
-from flank.cuts import Cut
-from flank.cuts.gathering import Reader
+from flank.campaign.cuts import Cut, Reader
+from flank.campaign.replaying import replay_recordings
 from flank.evaluation.baselines import has_scikit_learn
 from flank.evaluation.result import ToolRun
 from flank.evaluation.scores import life_of
@@ -19,7 +19,6 @@ from flank.events import CutEvent, Event
 from flank.model import Model
 from flank.monitor import Monitor
 from flank.network import Array
-from flank.replaying import replay_recordings
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from flank.campaign import Campaign
-from flank.cuts import Cut, gather, remembering
-from flank.cuts.gathering import Reader
+from flank.campaign.cuts import Cut, Reader, remembering
 from flank.errors import FlankError
 from flank.evaluation import runs, scores
 from flank.evaluation.baselines import has_scikit_learn
@@ -19,11 +18,12 @@ from flank.evaluation.result import ScoredState, StateEvaluation, ToolRun
 from flank.evaluation.runs import Replayed
 from flank.model import Model
 from flank.network import Array, FrontEnd, StateHead
-from flank.training.examples import Examples
+from flank.training.dataset.examples import Examples
+from flank.training.dataset.gathering import gather
+from flank.training.dataset.states import StateCounter, States, state_examples, states_seen
+from flank.training.dataset.targets import by_tool, measurements, target_of
 from flank.training.presets import StatePreset
-from flank.training.state_model import codes_of, spectrum_of
-from flank.training.states import StateCounter, States, state_examples, states_seen
-from flank.training.targets import by_tool, measurements, target_of
+from flank.training.recipes.state_model import codes_of, spectrum_of
 from flank.training.trainer import limit_of, train
 from flank.training.validation import Progress
 

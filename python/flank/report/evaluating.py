@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from flank.campaign import Campaign
+from flank.campaign.replaying import cue, play
 from flank.clips import Clipper
 from flank.evaluation import Evaluation, StateEvaluation
 from flank.events import AlarmEvent
 from flank.model import Model
 from flank.monitor import Monitor
-from flank.replaying import cue, play
 from flank.report.evidence import Evidence
 from flank.report.page import Findings, write_page
 from flank.report.summary import summarise

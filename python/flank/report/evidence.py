@@ -12,8 +12,8 @@ import numpy as np
 from flank.clips import Clip
 from flank.events import AlarmEvent, CutEvent, Event, TraceEvent
 from flank.model import Model
-from flank.network import FRAME_MAGNITUDES, FRAME_SAMPLES, Array, Network
-from flank.training.layers import run_dense
+from flank.network import SLICE_MAGNITUDES, SLICE_SAMPLES, Array, Network
+from flank.training.nn.layers import run_dense
 
 SKETCH_POINTS = 500
 MOST_SKETCHES = 12
@@ -97,8 +97,8 @@ class Evidence:
     def _encode(self, network: Network, trace: TraceEvent) -> None:
         values = trace.arrays["values"][:, None]  # channels x frames x values
         if network.front_end.kind == "spectrum":
-            frames = (trace.end - trace.start) // FRAME_SAMPLES
-            values = values.reshape(len(values), -1, FRAME_MAGNITUDES)[:, :frames]
+            frames = (trace.end - trace.start) // SLICE_SAMPLES
+            values = values.reshape(len(values), -1, SLICE_MAGNITUDES)[:, :frames]
         pairs = zip(network.encoders, values, strict=True)
         codes = [run_dense(layers, rows).mean(axis=0) for layers, rows in pairs]
         if not np.isfinite(np.concatenate(codes)).all():

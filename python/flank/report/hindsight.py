@@ -7,15 +7,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from flank.campaign import Campaign
-from flank.cuts import Cut
+from flank.campaign.cuts import Cut
 from flank.describing import states_of
 from flank.evaluation import BASELINES, ToolRun
 from flank.evaluation.runs import Replayed, tool_run
 from flank.model import Model
 from flank.report.lives import Life
+from flank.training.dataset.states import States
+from flank.training.dataset.targets import measurements
 from flank.training.regression import Counter
-from flank.training.states import States
-from flank.training.targets import measurements
 from flank.training.validation import rmse
 
 

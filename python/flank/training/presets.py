@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from flank.errors import FlankError
 from flank.network import Activation
-from flank.training.adam import Schedule
+from flank.training.nn.adam import Schedule
 
 if sys.version_info >= (3, 11):
     import tomllib

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from flank.network import Array
-from flank.training.conditions import fit_conditions, standardise, with_products
-from flank.training.examples import Examples
+from flank.training.dataset.conditions import fit_conditions, standardise, with_products
+from flank.training.dataset.examples import Examples
 
 _TARGET_SHIFT = 0.5  # of the mean label
 _CLOCK_PENALTY = 1.0

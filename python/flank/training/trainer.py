@@ -9,22 +9,22 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from flank.blueprint import Blueprint, Calibration
 from flank.campaign import Campaign, load_campaign
 from flank.campaign.contents import SETTINGS_FILE, STAND_IN_RATE
-from flank.cuts import gather, remembering
-from flank.cuts.gathering import Reader
+from flank.campaign.cuts import Reader, remembering
 from flank.errors import FlankError
 from flank.model import Model
+from flank.model.parts import Calibration, ModelParts
 from flank.network import FrontEnd
 from flank.storage import PathLike
-from flank.training.examples import Examples, Target
+from flank.training.dataset.examples import Examples, Target
+from flank.training.dataset.gathering import gather
+from flank.training.dataset.states import States, state_examples
+from flank.training.dataset.targets import examples_of, target_of
 from flank.training.presets import Preset, StatePreset, load_preset
 from flank.training.recipes import RECIPES
+from flank.training.recipes.state_model import spectrum_of, with_states
 from flank.training.regression import Counter
-from flank.training.state_model import spectrum_of, with_states
-from flank.training.states import States, state_examples
-from flank.training.targets import examples_of, target_of
 from flank.training.validation import (
     MIN_TOOLS,
     Learned,
@@ -74,20 +74,20 @@ def train(
         "validation": None,
         "warnings": [_NO_WEAR],
     }
-    blueprint = replace(gathered.blueprint, notes=notes)
+    parts = replace(gathered.parts, notes=notes)
     if isinstance(preset, StatePreset):
         examples, _ = state_examples(campaign, gathered, front_end, States.of(campaign))
         with threadpool_limits(1):
-            blueprint = with_states(blueprint, campaign, examples, preset, seed, progress)
+            parts = with_states(parts, campaign, examples, preset, seed, progress)
     elif target:
         examples, _ = examples_of(campaign, gathered, front_end, target, preset.interpolation)
         if np.any(examples.labels > 0):
             # More threads only slow matrices this small, and would change the order of sums.
             with threadpool_limits(1):
                 learned = RECIPES[preset.recipe](examples, preset, seed, progress)
-            blueprint = _with_wear(blueprint, campaign, examples, learned)
-    model = Model.build(blueprint)
-    if limit := blueprint.calibration.limit:
+            parts = _with_wear(parts, campaign, examples, learned)
+    model = Model.build(parts)
+    if limit := parts.calibration.limit:
         try:
             model.check_limit(limit)
         except FlankError as error:
@@ -120,9 +120,9 @@ def limit_of(campaign: Campaign, target: Target) -> float | None:
 
 
 def _with_wear(
-    blueprint: Blueprint, campaign: Campaign, examples: Examples, learned: Learned
-) -> Blueprint:
-    notes: dict[str, Any] = {**blueprint.notes, **learned.notes}
+    parts: ModelParts, campaign: Campaign, examples: Examples, learned: Learned
+) -> ModelParts:
+    notes: dict[str, Any] = {**parts.notes, **learned.notes}
     notes["warnings"] = [*_warnings(campaign, examples), *learned.notes.get("warnings", [])]
     notes["counter"] = asdict(Counter.fit(examples))
     calibration = Calibration(
@@ -141,7 +141,7 @@ def _with_wear(
             "points": int(np.count_nonzero(~np.isnan(examples.measured))),
             "rmse": rmse(bounded(learned.left_out, examples.target), examples.measured),
         }
-    return replace(blueprint, network=learned.network, calibration=calibration, notes=notes)
+    return replace(parts, network=learned.network, calibration=calibration, notes=notes)
 
 
 def _warnings(campaign: Campaign, examples: Examples) -> list[str]:

@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
+from flank.campaign.cuts import Progress as Progress
 from flank.network import Array, Network
-from flank.training.examples import Examples, Mask, Target
-
-Progress = Callable[[str, int, int], None]  # description, done, total
+from flank.training.dataset.examples import Examples, Mask, Target
 
 MIN_TOOLS = 3  # a tool left out must leave two, or nothing was learned of how tools differ
 COVERAGE = 0.9

@@ -8,10 +8,10 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from flank.campaign.replaying import in_pieces
 from flank.errors import FlankError
 from flank.monitor import Monitor
 from flank.recordings.spelling import suggest
-from flank.replaying import in_pieces
 from flank.signals import Context
 from flank.watching.options import ContextValue
 

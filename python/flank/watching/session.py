@@ -13,13 +13,13 @@ from typing import IO, TYPE_CHECKING
 from numpy.typing import ArrayLike
 
 from flank import _runtime, outputs, wording
+from flank.campaign.replaying import as_the_model_reads, cue, play
 from flank.clips import Clip, Clipper
 from flank.errors import FlankError
 from flank.events import AlarmEvent, AlarmKind, CutEvent, Event, NoCutEvent, Status, TraceEvent
 from flank.model import Model, load
 from flank.monitor import Monitor
 from flank.recordings import read_blocks, read_live
-from flank.replaying import as_the_model_reads, cue, play
 from flank.storage import PathLike
 from flank.watching.context import Schedule
 from flank.watching.interruption import Interruption, Stopped

@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from flank.blueprint import WINDOW_BINS, Blueprint, Guard
-from flank.cuts.expectations import usual_most
 from flank.events import TraceEvent
+from flank.model.parts import WINDOW_BINS, Guard, ModelParts
 from flank.network import Array
+from flank.training.dataset.limits import usual_most
 
 STEP_FACTOR = 1.5  # times the largest step of training
 MARGIN_FACTOR = 2  # times the excursion that nine training cuts in ten stay within
@@ -34,16 +34,16 @@ def _widened(by_bin: Array) -> Array:
     return most
 
 
-def fit_band(blueprint: Blueprint, traces: Sequence[TraceEvent]) -> Guard:
+def fit_band(parts: ModelParts, traces: Sequence[TraceEvent]) -> Guard:
     """A guard without margins yet, which the runtime can measure excursions from."""
     levels = _stacked(traces, "levels")[:, :WINDOW_BINS]
-    loads = levels - blueprint.idle.level
+    loads = levels - parts.idle.level
     scale = np.maximum(np.median(np.nanmax(np.abs(loads), axis=1), axis=0), 1e-30)
     high, low = _widened(usual_most(levels)), -_widened(usual_most(-levels))
 
     def steps(name: str) -> Array:
         usual = _widened(usual_most(_stacked(traces, name)))
-        least = np.where(_is_trigger(blueprint), *LEAST_STEP) * scale
+        least = np.where(_is_trigger(parts), *LEAST_STEP) * scale
         return np.asarray(np.maximum(STEP_FACTOR * usual, least))
 
     return Guard(
@@ -62,20 +62,20 @@ def measuring(guard: Guard) -> Guard:
     return replace(guard, rise=guard.rise + np.inf, fall=guard.fall + np.inf)
 
 
-def fit_margins(blueprint: Blueprint, guard: Guard, traces: Sequence[TraceEvent]) -> Guard | None:
+def fit_margins(parts: ModelParts, guard: Guard, traces: Sequence[TraceEvent]) -> Guard | None:
     """None if no channel is steady enough to watch."""
     needed = MARGIN_FACTOR * np.quantile(_stacked(traces, "excursions"), 0.9, axis=0)
     least = np.array(LEAST_MARGINS)[:, None]
     margins = np.maximum(needed, np.where(guard.direction > 0, least, least[[1, 0, 3, 2]]))
     # A signal that swings about its idle level, as vibration does, has no load to lose or double.
     swinging = np.median(np.minimum(guard.rise, guard.fall)[:WINDOW_BINS], axis=0) > guard.scale
-    unsteady = (swinging | (needed[:2].max(0) > WIDEST_MARGIN)) & ~_is_trigger(blueprint)
+    unsteady = (swinging | (needed[:2].max(0) > WIDEST_MARGIN)) & ~_is_trigger(parts)
     if unsteady.all():
         return None
     muted = np.where(unsteady, np.inf, 0)
     return replace(guard, margins=margins + muted, rise=guard.rise + muted, fall=guard.fall + muted)
 
 
-def _is_trigger(blueprint: Blueprint) -> NDArray[np.bool_]:
-    trigger = blueprint.setup.trigger
-    return np.array([bool(trigger and trigger.channel == c.name) for c in blueprint.setup.channels])
+def _is_trigger(parts: ModelParts) -> NDArray[np.bool_]:
+    trigger = parts.setup.trigger
+    return np.array([bool(trigger and trigger.channel == c.name) for c in parts.setup.channels])

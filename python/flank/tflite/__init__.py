@@ -8,9 +8,9 @@ import numpy as np
 
 from flank.errors import FlankError
 from flank.model import Model
-from flank.network import FRAME_SAMPLES, Conditions, Gru, Network, StateHead, WearHead
+from flank.network import SLICE_SAMPLES, Conditions, Gru, Network, StateHead, WearHead
 from flank.storage import PathLike, write_whole
-from flank.tflite_graph import Graph, Tensor
+from flank.tflite.graph import Graph, Tensor
 
 
 def export_tflite(model: Model, path: PathLike) -> None:
@@ -46,7 +46,7 @@ def gru_to_tflite(head: WearHead, *, int8_weights: bool = False) -> bytes:
 def _encode(graph: Graph, network: Network, model: Model) -> list[Tensor]:
     """Each channel is an input of its own, so that nothing is copied to split them."""
     spectrum = network.front_end.kind == "spectrum"
-    frames = model.cut_samples // FRAME_SAMPLES if spectrum else 1
+    frames = model.cut_samples // SLICE_SAMPLES if spectrum else 1
     cut = model.setup.cut
     factors = cut.thickness_mm, cut.feed_mm_per_rev, cut.spindle_rpm
     resizable = spectrum and any(isinstance(factor, str) for factor in factors)
@@ -96,7 +96,7 @@ def _estimate(graph: Graph, head: WearHead, features: Tensor, conditions: Tensor
 
 def _recurrent_path(graph: Graph, head: WearHead, features: Tensor) -> Tensor:
     steps, present = [features], []
-    if earlier := head.window - 1:
+    if earlier := head.recent_cuts - 1:
         steps = [*graph.rows(graph.input("history", earlier, features.columns)), features]
         present = graph.rows(graph.input("present", earlier, 1))
     for cell in head.cells:

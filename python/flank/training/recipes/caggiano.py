@@ -8,14 +8,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from flank.network import Array, Conditions, Dense, Gru, Network, WearHead
-from flank.training.adam import descend
-from flank.training.conditions import condition_values
-from flank.training.encoders import Encoder, encode, reciprocal, scale_inputs
-from flank.training.examples import Examples, Mask
-from flank.training.layers import DenseLayer, backward, forward, glorot, parameters_of, run_dense
+from flank.training.dataset.conditions import condition_values
+from flank.training.dataset.examples import Examples, Mask
+from flank.training.nn.adam import descend
+from flank.training.nn.encoders import Encoder, encode, reciprocal, scale_inputs
+from flank.training.nn.layers import DenseLayer, backward, forward, glorot, parameters_of, run_dense
+from flank.training.nn.recurrent import fit_recurrent, windows_of
 from flank.training.presets import EncoderSettings, Preset, RecurrentSettings
-from flank.training.recurrent import fit_recurrent, windows_of
-from flank.training.span import Span
+from flank.training.recipes.span import Span
 from flank.training.validation import Learned, Progress, leave_tools_out
 
 _MAX_CUTS = 512  # that shape an autoencoder; finding their span takes the square of their number

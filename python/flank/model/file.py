@@ -1,4 +1,4 @@
-"""Blueprints to the bytes of a .flank file, and its sections back to networks.
+"""Model parts to the bytes of a .flank file, and its sections back to networks.
 
 Only the runtime parses those bytes; what comes back here are the sections it found.
 """
@@ -17,8 +17,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flank import network as nn
-from flank.blueprint import Blueprint
 from flank.errors import FlankError
+from flank.model.parts import ModelParts
 from flank.signals import MAX_NAME_BYTES, Channel, Context, CutLength, Setup, Trigger
 
 MAGIC = b"FLANKMDL"
@@ -29,10 +29,10 @@ Sections = Mapping[str, NDArray[Any]]
 Entries = Iterator[tuple[str, Any]]
 
 
-def encode(blueprint: Blueprint) -> bytes:
-    needed = ((name, value) for name, value in _entries(blueprint) if value is not None)
+def encode(parts: ModelParts) -> bytes:
+    needed = ((name, value) for name, value in _entries(parts) if value is not None)
     body = [_section(name, _stored(value), required=True) for name, value in needed]
-    optional = _optional_entries(blueprint.setup.channels, blueprint.notes)
+    optional = _optional_entries(parts.setup.channels, parts.notes)
     return _container(body + [_section(name, _stored(value)) for name, value in optional])
 
 
@@ -84,18 +84,18 @@ def _fields(prefix: str, part: Any) -> Entries:
     return ((f"{prefix}.{field.name}", getattr(part, field.name)) for field in fields(part))
 
 
-def _entries(blueprint: Blueprint) -> Entries:
-    yield from _setup_entries(blueprint.setup)
-    yield "cut.samples", blueprint.samples
-    yield "cut.short_share", blueprint.short_share
-    yield from _fields("idle", blueprint.idle)
-    yield from _fields("sensors", blueprint.sensors)
-    yield from _fields("known", blueprint.known)
-    yield from _fields("advice", blueprint.calibration)
-    if blueprint.guard:
-        yield from _fields("guard", blueprint.guard)
-    if blueprint.network:
-        yield from _network_entries(blueprint.network)
+def _entries(parts: ModelParts) -> Entries:
+    yield from _setup_entries(parts.setup)
+    yield "cut.samples", parts.samples
+    yield "cut.short_share", parts.short_share
+    yield from _fields("idle", parts.idle)
+    yield from _fields("sensors", parts.sensors)
+    yield from _fields("known", parts.known)
+    yield from _fields("advice", parts.calibration)
+    if parts.guard:
+        yield from _fields("guard", parts.guard)
+    if parts.network:
+        yield from _network_entries(parts.network)
 
 
 def _optional_entries(channels: tuple[Channel, ...], notes: dict[str, Any]) -> Entries:
@@ -150,7 +150,7 @@ def _network_entries(network: nn.Network | nn.FrontEnd) -> Entries:
     for i, cell in enumerate(head.cells):
         yield from _fields(f"gru.{i}", cell)
     yield from _fields("wear.output", head.output)
-    yield "wear.window", head.window
+    yield "wear.window", head.recent_cuts
     yield "wear.linear", np.reshape(head.linear, (-1, 1))
     yield "wear.log_shift", head.log_shift
 
@@ -223,7 +223,7 @@ def read_network(sections: Sections) -> nn.Network | None:
     head = nn.WearHead(
         conditions=nn.Conditions(**rows, products=sections["conditions.products"].astype(int)),
         cells=tuple(map(gru, numbered("gru"))),
-        window=int(sections["wear.window"].item()),
+        recent_cuts=int(sections["wear.window"].item()),
         output=dense("wear.output"),
         linear=sections["wear.linear"][:, 0],
         log_shift=sections["wear.log_shift"].item() if "wear.log_shift" in sections else None,

@@ -5,9 +5,10 @@ from __future__ import annotations
 from functools import cached_property
 from typing import Any
 
-from flank import _runtime, model_file
-from flank.blueprint import Blueprint, Calibration
+from flank import _runtime
 from flank.errors import FlankError
+from flank.model import file as model_file
+from flank.model.parts import Calibration, ModelParts
 from flank.network import Network
 from flank.storage import PathLike, read_whole, write_whole
 
@@ -29,8 +30,8 @@ class Model:
             raise FlankError("damaged: its setup or its notes cannot be read") from None
 
     @classmethod
-    def build(cls, blueprint: Blueprint, kernels: str | None = None) -> Model:
-        return cls(model_file.encode(blueprint), kernels)
+    def build(cls, parts: ModelParts, kernels: str | None = None) -> Model:
+        return cls(model_file.encode(parts), kernels)
 
     def save(self, path: PathLike) -> None:
         """Write it in today's format, whichever it was loaded from."""

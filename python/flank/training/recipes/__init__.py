@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from flank.training.blend import fit_blend
-from flank.training.caggiano import fit_caggiano
-from flank.training.examples import Examples
+from flank.training.dataset.examples import Examples
 from flank.training.presets import Preset
+from flank.training.recipes.blend import fit_blend
+from flank.training.recipes.caggiano import fit_caggiano
 from flank.training.validation import Learned, Progress
 
 RECIPES: dict[str, Callable[[Examples, Preset, int, Progress], Learned]] = {

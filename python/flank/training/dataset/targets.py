@@ -7,10 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from flank.campaign import Campaign
-from flank.cuts import Cut, Gathered
-from flank.cuts.clocks import clocks
+from flank.campaign.cuts import Cut
 from flank.network import Array, FrontEnd
-from flank.training.examples import Examples, Target
+from flank.training.dataset.clocks import clocks
+from flank.training.dataset.examples import Examples, Target
+from flank.training.dataset.gathering import Gathered
 
 
 def target_of(campaign: Campaign) -> Target | None:
@@ -73,7 +74,7 @@ def examples_of(
         cuts += [cut for cut in own if cut.values is not None]
     tools, numbers, measured, labels = np.vstack(columns).T
 
-    setup = gathered.blueprint.setup
+    setup = gathered.parts.setup
     fields = setup.context
     context = np.zeros((len(cuts), len(fields)))
     for column, field in zip(context.T, fields, strict=True):

@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from flank.network import Array
-from flank.training.examples import Examples
-from flank.training.experts import EXPERTS, Experts
+from flank.training.dataset.examples import Examples
 from flank.training.presets import Preset
+from flank.training.recipes.experts import EXPERTS, Experts
 from flank.training.validation import Learned, Progress, bounded, leave_tools_out
 
 # Every way to share twenty parts among the experts, the clock alone first.

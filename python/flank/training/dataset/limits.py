@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from flank.blueprint import NEVER_SHORT, Blueprint, Known
 from flank.campaign import Campaign
-from flank.cuts.clocks import clocks
 from flank.events import TraceEvent
+from flank.model.parts import NEVER_SHORT, Known, ModelParts
 from flank.network import Array
+from flank.training.dataset.clocks import clocks
 
 
 def usual_most(values: Array) -> Array:
@@ -21,25 +21,21 @@ def usual_most(values: Array) -> Array:
     return np.asarray(np.take_along_axis(ranked, np.asarray(spared)[None], axis=0)[0])
 
 
-def with_expectations(
-    blueprint: Blueprint, campaign: Campaign, traces: Sequence[TraceEvent]
-) -> Blueprint:
+def with_limits(parts: ModelParts, campaign: Campaign, traces: Sequence[TraceEvent]) -> ModelParts:
     seen = np.stack([trace.arrays["seen"] for trace in traces])
     mean, low, high, flat, low_ties, high_ties = seen.swapaxes(0, 1)
     lengths, quiet = np.concatenate([t.arrays["length_and_quiet"] for t in traces]).T
     sensors = replace(
-        blueprint.sensors,
+        parts.sensors,
         flat=np.maximum(3 * usual_most(flat), max(24, lengths.min() / 50)),
         ties=np.maximum(2 * np.stack([usual_most(low_ties), usual_most(high_ties)]), 0.4),
     )
     return replace(
-        blueprint,
-        samples=blueprint.setup.cut.samples or int(lengths.max()),
+        parts,
+        samples=parts.setup.cut.samples or int(lengths.max()),
         short_share=min(NEVER_SHORT, 0.15 + 1.5 * float(usual_most(quiet))),
         sensors=sensors,
-        known=Known(
-            *_known_signals(mean, high - low), _known_context(campaign), blueprint.known.paces
-        ),
+        known=Known(*_known_signals(mean, high - low), _known_context(campaign), parts.known.paces),
     )
 
 

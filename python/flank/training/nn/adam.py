@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flank.training.layers import Parameter
+from flank.training.nn.layers import Parameter
 
 _MEAN_DECAY, _SQUARE_DECAY, _EPSILON = 0.9, 0.999, 1e-8
 # A dead unit's moments would decay into subnormals, which are many times slower. Gradients are

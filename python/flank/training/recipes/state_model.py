@@ -7,17 +7,17 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
-from flank.blueprint import Blueprint, Calibration
 from flank.campaign import Campaign
 from flank.errors import FlankError
+from flank.model.parts import Calibration, ModelParts
 from flank.network import Array, FrontEnd, Network, StateHead
 from flank.recordings.spelling import suggest
-from flank.training.encoders import encode
-from flank.training.examples import Examples
-from flank.training.layers import run_dense
-from flank.training.nguyen import fit_stack, softmax
+from flank.training.dataset.examples import Examples
+from flank.training.dataset.states import StateCounter, States, frames_of, states_seen
+from flank.training.nn.encoders import encode
+from flank.training.nn.layers import run_dense
 from flank.training.presets import StatePreset
-from flank.training.states import StateCounter, States, frames_of, states_seen
+from flank.training.recipes.nguyen import fit_stack, softmax
 from flank.training.validation import MIN_TOOLS, Progress, leave_tools_out
 
 RISK = 0.05  # of telling a worn tool to continue: the same as of wear above a 90% interval
@@ -75,13 +75,13 @@ def safe_below(examples: Examples, left_out: Array) -> float | None:
 
 
 def with_states(
-    blueprint: Blueprint,
+    parts: ModelParts,
     campaign: Campaign,
     examples: Examples,
     preset: StatePreset,
     seed: int,
     progress: Progress,
-) -> Blueprint:
+) -> ModelParts:
     states = States.of(campaign)
     if len(seen := states_seen(examples)) < 2:
         found = f"all are in {states.names[seen[0]]!r}" if seen else "none has a known state"
@@ -94,7 +94,7 @@ def with_states(
         return probabilities_of(fit_states(training, states, preset, seed), new)
 
     left_out = leave_tools_out(examples, estimate, progress)
-    notes, threshold = dict(blueprint.notes), None
+    notes, threshold = dict(parts.notes), None
     if left_out is not None:
         threshold, known = safe_below(examples, left_out), ~np.isnan(examples.measured)
         notes["validation"] = {
@@ -114,7 +114,7 @@ def with_states(
     notes["wear_states_mm"] = list(states.edges_mm)
     network = fit_states(examples, states, preset, seed)
     calibration = Calibration("state", safe_below=threshold)
-    return replace(blueprint, network=network, calibration=calibration, notes=notes)
+    return replace(parts, network=network, calibration=calibration, notes=notes)
 
 
 def _warnings(

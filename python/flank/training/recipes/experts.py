@@ -10,11 +10,11 @@ from __future__ import annotations
 import numpy as np
 
 from flank.network import Array, Dense, Gru, Network, WearHead
-from flank.training.conditions import are_clocks, standardise, with_products
-from flank.training.encoders import encode, fit_encoder
-from flank.training.examples import Examples
+from flank.training.dataset.conditions import are_clocks, standardise, with_products
+from flank.training.dataset.examples import Examples
+from flank.training.nn.encoders import encode, fit_encoder
+from flank.training.nn.recurrent import fit_recurrent, scale_cell_inputs, windows_of
 from flank.training.presets import Preset
-from flank.training.recurrent import fit_recurrent, scale_cell_inputs, windows_of
 from flank.training.regression import ClockRegression, Ridge
 
 EXPERTS = ("clock", "linear", "recurrent")
@@ -89,7 +89,7 @@ class Experts:
         head = WearHead(
             conditions=self._clock.conditions,
             cells=(cell,),
-            window=self._window,
+            recent_cuts=self._window,
             output=Dense(weights.astype(np.float32), bias.astype(np.float32)),
             linear=direct.astype(np.float32),
             log_shift=self.scale.shift,

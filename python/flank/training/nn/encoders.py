@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from flank.network import Activation, Array, Dense
-from flank.training.adam import descend
-from flank.training.layers import DenseLayer, backward, forward, parameters_of, run_dense
+from flank.training.nn.adam import descend
+from flank.training.nn.layers import DenseLayer, backward, forward, parameters_of, run_dense
 from flank.training.presets import EncoderSettings
 
 Encoder = tuple[Dense, ...]

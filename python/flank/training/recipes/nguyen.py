@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from flank.network import Array, Dense
-from flank.training.adam import Schedule, descend
-from flank.training.encoders import Encoder, encode, reciprocal, scale_inputs
-from flank.training.examples import Indices
-from flank.training.layers import (
+from flank.training.dataset.examples import Indices
+from flank.training.nn.adam import Schedule, descend
+from flank.training.nn.encoders import Encoder, encode, reciprocal, scale_inputs
+from flank.training.nn.layers import (
     DenseLayer,
     backward,
     forward,

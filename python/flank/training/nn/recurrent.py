@@ -8,9 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from flank.network import Array, Dense, Gru
-from flank.training.adam import descend
-from flank.training.examples import Examples, Indices
-from flank.training.layers import DenseLayer, GruLayer, parameters_of, random_gru
+from flank.training.dataset.examples import Examples, Indices
+from flank.training.nn.adam import descend
+from flank.training.nn.layers import DenseLayer, GruLayer, parameters_of, random_gru
 from flank.training.presets import RecurrentSettings
 
 _BATCH = 512  # cuts in one step, so that a large campaign takes no longer

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from flank.blueprint import Blueprint, Idle
 from flank.errors import FlankError
+from flank.model.parts import Idle, ModelParts
 from flank.network import Array
 from flank.signals import MAX_CUT_SAMPLES, MIN_CUT_SAMPLES, Setup
 
@@ -29,8 +29,8 @@ class _Glance:
     lead_in: Array
 
 
-def survey(setup: Setup, recordings: Iterable[Array], place: object) -> Blueprint:
-    """A blueprint that can find cuts and tell absurd values. `place` is named in errors."""
+def signal_ranges(setup: Setup, recordings: Iterable[Array], place: object) -> ModelParts:
+    """Model parts that can find cuts and tell absurd values. `place` is named in errors."""
     glances = [_glance(setup, samples) for samples in recordings if len(samples)]
     sound = _sound(glances)
     if not sound:
@@ -51,15 +51,15 @@ def survey(setup: Setup, recordings: Iterable[Array], place: object) -> Blueprin
     most_hit = np.take_along_axis(extremes, hits.argmax(0)[None], axis=0)[0]
     room = ABSURD_IN_USE * _span(low, high)
     longest = int(np.clip(max(g.samples for g in sound), MIN_CUT_SAMPLES, MAX_CUT_SAMPLES))
-    blueprint = Blueprint.trusting(setup, samples=setup.cut.samples or longest)
+    parts = ModelParts.trusting(setup, samples=setup.cut.samples or longest)
     sensors = replace(
-        blueprint.sensors,
-        lowest=np.maximum(low - room, blueprint.sensors.lowest),
-        highest=np.minimum(high + room, blueprint.sensors.highest),
+        parts.sensors,
+        lowest=np.maximum(low - room, parts.sensors.lowest),
+        highest=np.minimum(high + room, parts.sensors.highest),
         rails=np.where(hits.max(0) >= RAIL_SAMPLES, most_hit, np.nan),
         noisy_idle=noisy_idle,
     )
-    return replace(blueprint, idle=Idle(level, band), sensors=sensors)
+    return replace(parts, idle=Idle(level, band), sensors=sensors)
 
 
 def _drift_band(

@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from flank.campaign import Campaign
+from flank.campaign.cuts import Cut
 from flank.campaign.settings import band_names
-from flank.cuts import Cut, Gathered
 from flank.errors import FlankError
 from flank.network import Array, FrontEnd
-from flank.training.examples import Examples, Indices
-from flank.training.targets import by_tool, examples_of, interpolate, measurements
+from flank.training.dataset.examples import Examples, Indices
+from flank.training.dataset.gathering import Gathered
+from flank.training.dataset.targets import by_tool, examples_of, interpolate, measurements
 
 
 @dataclass(frozen=True)

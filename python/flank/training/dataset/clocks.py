@@ -7,8 +7,8 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
-from flank.blueprint import NO_PACE
 from flank.campaign import Campaign, Recording
+from flank.model.parts import NO_PACE
 from flank.network import Array
 
 LEEWAY = 3  # how much faster or slower than ever in training a clock may run

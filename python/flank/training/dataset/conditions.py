@@ -12,8 +12,8 @@ import itertools
 import numpy as np
 
 from flank.network import Array, Conditions
-from flank.training.encoders import reciprocal
-from flank.training.examples import Examples, Indices, Mask
+from flank.training.dataset.examples import Examples, Indices, Mask
+from flank.training.nn.encoders import reciprocal
 
 _CLOCK_SHIFT = 0.1  # of the clock's mean: keeps the logarithm of a new tool's clock finite
 _CLOCK_REACH = 3.0  # how far past the longest training life wear is taken to keep growing

@@ -68,7 +68,7 @@ class Calibration:
 
 
 @dataclass(frozen=True)
-class Blueprint:
+class ModelParts:
     setup: Setup
     samples: int  # a cut's length; where it follows the context, the longest
     idle: Idle
@@ -81,8 +81,8 @@ class Blueprint:
     notes: dict[str, Any] = field(default_factory=dict)  # for people; must be JSON
 
     @classmethod
-    def trusting(cls, setup: Setup, **parts: Any) -> Blueprint:
-        """A blueprint that has learned nothing: it idles at 0 and doubts only NaN and infinity."""
+    def trusting(cls, setup: Setup, **given: Any) -> ModelParts:
+        """Of a model that has learned nothing: it idles at 0 and doubts only NaN and infinity."""
         channels, largest = len(setup.channels), np.finfo(np.float32).max
         zeros, endless = np.zeros(channels), np.full(channels, np.inf)
         anything = np.array([[-np.inf], [np.inf]])
@@ -102,4 +102,4 @@ class Blueprint:
             np.tile(NO_PACE, (len(setup.context), 1)),
         )
         defaults = {"idle": Idle(zeros, endless), "sensors": sensors, "known": known}
-        return cls(setup, **{"samples": setup.cut.samples or MAX_RAW_SAMPLES, **defaults, **parts})
+        return cls(setup, **{"samples": setup.cut.samples or MAX_RAW_SAMPLES, **defaults, **given})

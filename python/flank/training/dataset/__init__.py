@@ -1,0 +1,1 @@
+"""From a campaign to what is learned from: its cuts, their labels, and the limits they set."""

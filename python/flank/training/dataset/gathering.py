@@ -1,0 +1,102 @@
+"""Runs a campaign through monitors with no network, so a model trains on just what it will see."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from flank.campaign import Campaign
+from flank.campaign.cuts import Cut, Progress, Reader, ranges_of, remembering, trace_cuts
+from flank.errors import FlankError
+from flank.events import TraceEvent
+from flank.model.parts import ModelParts
+from flank.network import SLICE_SAMPLES, FrontEnd
+from flank.signals import MAX_RAW_SAMPLES
+from flank.training.dataset import guard
+from flank.training.dataset.clocks import paces
+from flank.training.dataset.limits import with_limits
+
+
+@dataclass(frozen=True)
+class Gathered:
+    parts: ModelParts  # whole but for network, calibration and notes; only categories seen
+    cuts: tuple[Cut, ...]  # all that count, usable or not, in the order cut
+    left_out: tuple[str, ...]  # a line for each recording that has a problem
+
+
+def gather(
+    campaign: Campaign,
+    front_end: FrontEnd | None = None,
+    read: Reader | None = None,
+    progress: Progress | None = None,
+) -> Gathered:
+    """The cuts with their front-end values, and model parts fitted to these recordings alone."""
+    campaign, read = _with_seen_categories(campaign), read or remembering(campaign)
+    parts = ranges_of(campaign, read, progress)
+    found = _usable(list(trace_cuts(parts, campaign, read)), campaign)
+    parts = with_limits(parts, campaign, [trace for _, trace in found])
+    band = guard.fit_band(parts, _good(found))
+
+    if front_end:
+        _check_lengths(front_end, found, campaign)
+    measuring = replace(parts, guard=guard.measuring(band), network=front_end)
+    traced = list(trace_cuts(measuring, campaign, read))
+    fitted = guard.fit_margins(parts, band, _good(_usable(traced, campaign)))
+    cuts = tuple(cut for cut, _ in traced)
+    pace = paces(campaign, [(cut.recording, cut.number) for cut in cuts])
+    known = replace(parts.known, paces=pace)
+    return Gathered(replace(parts, guard=fitted, known=known), cuts, _left_out(cuts))
+
+
+def _with_seen_categories(campaign: Campaign) -> Campaign:
+    def seen(name: str) -> set[float | str]:
+        return {recording.context[name] for recording in campaign.recordings}
+
+    context = tuple(
+        replace(c, categories=tuple(filter(seen(c.name).__contains__, c.categories)))
+        for c in campaign.setup.context
+    )
+    return replace(campaign, setup=replace(campaign.setup, context=context))
+
+
+def _usable(
+    traced: list[tuple[Cut, TraceEvent | None]], campaign: Campaign
+) -> list[tuple[Cut, TraceEvent]]:
+    if usable := [(cut, trace) for cut, trace in traced if trace]:
+        return usable
+    first = _left_out(tuple(cut for cut, _ in traced))[0]
+    raise FlankError(
+        f"{campaign.folder}: no recording holds a usable cut (for one, {first}); check [trigger] "
+        "and [cut] in campaign.toml with `flank inspect`"
+    )
+
+
+def _good(usable: list[tuple[Cut, TraceEvent]]) -> list[TraceEvent]:
+    """A tool's last cut may be its failure, which the guard must not take for normal."""
+    good = [trace for cut, trace in usable if not (cut.is_last and cut.recording.end_of_life)]
+    return good or [trace for _, trace in usable]
+
+
+def _check_lengths(
+    front_end: FrontEnd, usable: list[tuple[Cut, TraceEvent]], campaign: Campaign
+) -> None:
+    lengths = np.array([trace.arrays["length_and_quiet"][0, 0] for _, trace in usable], int)
+    shortest, longest = lengths.min(), lengths.max()
+    least = {"envelope": front_end.bins, "raw": longest, "spectrum": SLICE_SAMPLES}[front_end.kind]
+    if shortest >= least and (front_end.kind != "raw" or longest <= MAX_RAW_SAMPLES):
+        return
+    need = f"at least {least:,} samples"
+    if front_end.kind == "raw":
+        need = f"one length, of at most {MAX_RAW_SAMPLES:,} samples"
+    have = f"{shortest:,}" if shortest == longest else f"{shortest:,} to {longest:,}"
+    raise FlankError(
+        f"{campaign.folder}: the {front_end.kind} front end needs cuts of {need}, but these have "
+        f"{have}; use the default preset"
+    )
+
+
+def _left_out(cuts: tuple[Cut, ...]) -> tuple[str, ...]:
+    return tuple(
+        f"{cut.recording.file}, cut {cut.number}: {cut.problem}" for cut in cuts if cut.problem
+    )

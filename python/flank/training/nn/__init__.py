@@ -1,0 +1,1 @@
+"""Layers with their gradients, and the optimiser."""
