@@ -9,7 +9,7 @@ import pytest
 from flank.errors import FlankError
 from flank.recordings import read_live
 from flank.recordings.live import Fault
-from flank.recordings.live_clock import Gap
+from flank.recordings.live_timing import Gap
 from flank.signals import Channel, CutLength, Setup
 
 SETUP = Setup(1000, (Channel("Fz"), Channel("Tz")), CutLength(samples=20))
@@ -96,7 +96,7 @@ def test_no_damage_ends_a_stream_that_has_begun(seed):
     assert faults
 
 
-CLOCKS = {
+STAMPS = {
     "Time [s]": lambda n: n / 1000,
     "Time": lambda n: n * 1000,
     "timestamp": lambda n: 1_790_000_000_000 + n,
@@ -107,10 +107,10 @@ CLOCKS = {
 
 
 @PIECES
-@pytest.mark.parametrize("title", CLOCKS)
+@pytest.mark.parametrize("title", STAMPS)
 def test_lost_samples_are_counted_where_they_were_lost(title, most):
     numbers = np.delete(np.arange(9000), np.r_[40:43, 300, 500:8000, 8990:8999])
-    samples, gaps, faults = read(timed(CLOCKS[title](numbers), title), most)
+    samples, gaps, faults = read(timed(STAMPS[title](numbers), title), most)
     assert gaps == [(40, 3), (297, 1), (496, 7500), (1486, 9)]
     assert len(samples) == len(numbers) and not faults
 
@@ -146,7 +146,7 @@ def test_uneven_stamps_are_no_gap_and_still_show_one(kind, most):
     assert (len(samples), at) == (6000, 5000) and lost == pytest.approx(5000, abs=250)
 
 
-def test_a_clock_that_starts_again_is_a_gap_and_is_followed_from_there():
+def test_a_time_column_that_starts_again_is_a_gap_and_is_followed_from_there():
     numbers = np.r_[0:300, 0:100, 150:300]
     assert read(timed(numbers / 1000), 2000)[1] == [(300, 1), (400, 50)]
 

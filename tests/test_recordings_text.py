@@ -10,8 +10,9 @@ import pytest
 
 import needs
 from flank.errors import FlankError
-from flank.recordings import describe, read, read_blocks, read_live, text
+from flank.recordings import describe, read, read_blocks, read_live
 from flank.recordings.live import Silence
+from flank.recordings.text import reader as text_reader
 from flank.signals import Channel, CutLength, Setup
 
 SETUP = Setup(250, (Channel("Fz", "N"), Channel("Tz")), CutLength(samples=20))
@@ -80,7 +81,7 @@ LAYOUTS = {
 @pytest.mark.parametrize("count", [5, 4000])
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_every_layout_reads_like_a_clean_file(saved, monkeypatch, layout, count):
-    monkeypatch.setattr(text, "CHUNK_BYTES", 9001)
+    monkeypatch.setattr(text_reader, "CHUNK_BYTES", 9001)
     values = signals(count)
     path = saved(LAYOUTS[layout](values))
     samples = read(path, SETUP)
@@ -128,7 +129,7 @@ def test_every_layout_reads_from_a_pipe(layout, step):
     ],
 )
 def test_a_faulty_line_is_named(saved, monkeypatch, before, line, cause):
-    monkeypatch.setattr(text, "CHUNK_BYTES", 9001)
+    monkeypatch.setattr(text_reader, "CHUNK_BYTES", 9001)
     path = saved(f"Fz,Tz\n{rows(signals(before))}{line}\n{rows(signals(3000))}")
     with pytest.raises(FlankError, match=f"hole.csv: line {before + 2}\\b.*{cause}"):
         read(path, SETUP)
@@ -205,7 +206,7 @@ def test_a_title_states_the_rate(saved, title):
 
 @pytest.mark.parametrize("end", ["\r\n", "\r", "\n\n"])
 def test_lines_are_counted_whatever_ends_them(saved, monkeypatch, end):
-    monkeypatch.setattr(text, "CHUNK_BYTES", 9001)
+    monkeypatch.setattr(text_reader, "CHUNK_BYTES", 9001)
     content = f"Fz,Tz\n{rows(signals(9000))}1,x\n".replace("\n", end)
     with pytest.raises(FlankError, match=f"line {len(content.strip().splitlines())},"):
         read(saved(content), SETUP)
@@ -239,7 +240,7 @@ def test_columns_are_mapped_and_scaled(saved):
 
 
 def test_a_long_file_is_read_in_bounded_memory(saved, monkeypatch):
-    monkeypatch.setattr(text, "CHUNK_BYTES", 2**16)
+    monkeypatch.setattr(text_reader, "CHUNK_BYTES", 2**16)
     path = saved("Fz,Tz\n" + rows(signals(1000)) * 1000)
     read(path, SETUP)
     tracemalloc.start()

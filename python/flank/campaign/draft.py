@@ -20,8 +20,8 @@ from flank.campaign.proposal import propose
 from flank.campaign.writer import CampaignWriter, check_is_new
 from flank.errors import FlankError
 from flank.recordings import SUFFIXES, Description, Samples, describe, read_blocks
-from flank.recordings.clock import check_rate
 from flank.recordings.source import reading
+from flank.recordings.timing import check_rate
 from flank.signals import MAX_CHANNELS, MIN_CUT_SAMPLES, Channel, CutLength, Setup
 
 FEWEST_STUDIED, MOST_STUDIED = 4, 60  # recordings

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flank.errors import FlankError
-from flank.recordings import clock, units
+from flank.recordings import timing, units
 from flank.recordings.source import Block, Column, Source, check_width, unnamed
 from flank.recordings.spelling import plain
 from flank.signals import MAX_CHANNELS, MIN_CUT_SAMPLES
@@ -50,7 +50,7 @@ def vector_source(vectors: Sequence[Vector]) -> Source:
         for start in range(0, first.length, BLOCK_SAMPLES):
             yield [vector.read(slice(start, start + BLOCK_SAMPLES)) for vector in chosen]
 
-    channels = [vector.column.title for vector in vectors if not clock.is_time(vector.column)]
+    channels = [vector.column.title for vector in vectors if not timing.is_time(vector.column)]
     named = channels != [unnamed(index) for index in range(len(channels))]
     leading = None if named else np.asarray(vectors[0].read(slice(200)), float)
     return Source([vector.column for vector in vectors], blocks, leading)
@@ -66,7 +66,7 @@ def variable_source(variables: Mapping[str, Any]) -> Source:
         if value.dtype.kind in "US":
             lists[plain(name)] = [text.strip() for text in np.ravel(value).astype(str).tolist()]
         elif value.dtype.kind in "iufb" and size == 1:
-            rate = rate or clock.stated_rate(name, float(np.ravel(value)[0]))
+            rate = rate or timing.stated_rate(name, float(np.ravel(value)[0]))
         elif value.dtype.kind in "iufb" and size and len(value.shape) <= 2:
             signals[path] = value
 
@@ -82,7 +82,7 @@ def variable_source(variables: Mapping[str, Any]) -> Source:
                 raise FlankError(f"has {len(titles)} channel names for {len(readers)} columns")
             names = [(title, title) for title in titles]
         else:
-            prefix = f"{path}." * (len(matrices) > 1)
+            prefix = f"{path}." if len(matrices) > 1 else ""
             names = [(prefix + unnamed(index),) * 2 for index in range(len(readers))]
         stated = lists.get("units", [])
         for index, ((title, name), read) in enumerate(zip(names, readers, strict=True)):

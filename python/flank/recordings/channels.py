@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from flank.errors import FlankError
-from flank.recordings import clock, units
-from flank.recordings.clock import Clock
+from flank.recordings import timing, units
 from flank.recordings.source import Block, Column, Samples, Source
 from flank.recordings.spelling import plain, suggest
+from flank.recordings.timing import TimeColumn
 from flank.signals import Channel, Setup
 
 ANY_TICK_S = (1.0, 1e-3, 1e-6, 1e-9)
@@ -20,10 +20,10 @@ ANY_TICK_S = (1.0, 1e-3, 1e-6, 1e-9)
 
 @dataclass(frozen=True)
 class Selection:
-    """The columns to read: the channels', then the clock's if there is one."""
+    """The columns to read: the channels', then the time column if there is one."""
 
     indices: list[int]
-    clock: Clock | None
+    time_column: TimeColumn | None
 
 
 def wanted_titles(setup: Setup) -> list[str]:
@@ -34,7 +34,7 @@ def samples_of(source: Source, setup: Setup) -> Iterator[Samples]:
     """A source's blocks as the setup's channels."""
     selection = checked_selection(source, setup)
     for block in source.blocks(selection.indices):
-        if timer := selection.clock:
+        if timer := selection.time_column:
             if jump := timer.follow(block[-1]):
                 raise FlankError(jump)
             timer.check(setup.sample_rate_hz)
@@ -61,7 +61,7 @@ def select(source: Source, setup: Setup, live: bool = False) -> Selection:
     known = {column.title for column in source.columns}
     if source.leading is not None and not known.issuperset(titles):
         return _by_position(source, setup, live)
-    return _with_clock(source, [by_name(source.columns, title) for title in titles])
+    return _with_time(source, [by_name(source.columns, title) for title in titles])
 
 
 def select_all(source: Source) -> Selection:
@@ -69,13 +69,13 @@ def select_all(source: Source) -> Selection:
     indices = [
         index
         for index, column in enumerate(source.columns)
-        if column.numeric and not clock.is_time(column) and not clock.is_counter(column)
+        if column.numeric and not timing.is_time(column) and not timing.is_counter(column)
     ]
-    if len(indices) > 1 and indices[0] == 0 and _leads_with_clock(source):
+    if len(indices) > 1 and indices[0] == 0 and _leads_with_time(source):
         indices = indices[1:]
     if not indices:
         raise FlankError("holds no channel of numbers")
-    return _with_clock(source, indices)
+    return _with_time(source, indices)
 
 
 def distinct_names(columns: list[Column]) -> list[str]:
@@ -84,26 +84,26 @@ def distinct_names(columns: list[Column]) -> list[str]:
     return [column.name if uses[column.name] == 1 else column.title for column in columns]
 
 
-def _leads_with_clock(source: Source) -> bool:
-    return source.leading is not None and clock.rises_evenly(source.leading)
+def _leads_with_time(source: Source) -> bool:
+    return source.leading is not None and timing.rises_evenly(source.leading)
 
 
-def _with_clock(source: Source, indices: list[int]) -> Selection:
-    if source.leading is not None and 0 not in indices and _leads_with_clock(source):
+def _with_time(source: Source, indices: list[int]) -> Selection:
+    if source.leading is not None and 0 not in indices and _leads_with_time(source):
         counts = np.median(np.diff(source.leading)) == 1
         return Selection(
-            [*indices, 0], Clock(source.columns[0].title, () if counts else ANY_TICK_S)
+            [*indices, 0], TimeColumn(source.columns[0].title, () if counts else ANY_TICK_S)
         )
     spare = [(i, c) for i, c in enumerate(source.columns) if c.numeric and i not in indices]
     for index, column in spare:
-        if clock.is_time(column):
-            tick = clock.seconds_per_tick(column)
+        if timing.is_time(column):
+            tick = timing.seconds_per_tick(column)
             return Selection(
-                [*indices, index], Clock(column.title, (tick,) if tick else ANY_TICK_S)
+                [*indices, index], TimeColumn(column.title, (tick,) if tick else ANY_TICK_S)
             )
     for index, column in spare:
-        if clock.is_counter(column):
-            return Selection([*indices, index], Clock(column.title, ()))
+        if timing.is_counter(column):
+            return Selection([*indices, index], TimeColumn(column.title, ()))
     return Selection(indices, None)
 
 
@@ -120,7 +120,7 @@ def by_name(columns: Sequence[Column], title: str) -> int:
 
 
 def _by_position(source: Source, setup: Setup, live: bool) -> Selection:
-    indices = [i for i, c in enumerate(source.columns) if c.numeric and not clock.is_time(c)]
+    indices = [i for i, c in enumerate(source.columns) if c.numeric and not timing.is_time(c)]
     leading = source.leading if indices[:1] == [0] and source.leading is not None else np.empty(0)
     if len(indices) > len(setup.channels):
         rises = leading[1:] > leading[:-1]
@@ -131,24 +131,25 @@ def _by_position(source: Source, setup: Setup, live: bool) -> Selection:
     if len(indices) - timed != len(setup.channels):
         raise FlankError(
             f"has no column names and {len(indices) - timed} columns of numbers"
-            f"{' beside the time' * timed}, but the channels are {', '.join(setup.channel_names)}; "
+            f"{' beside the time' if timed else ''}, "
+            f"but the channels are {', '.join(setup.channel_names)}; "
             'add a header row, or set column = "column2" and so on under [channel.NAME]'
         )
-    selection = _with_clock(source, indices[timed:])
-    if live and timed and not selection.clock:  # too few rows have come to tell its unit
-        return Selection([*selection.indices, 0], Clock(source.columns[0].title, ()))
+    selection = _with_time(source, indices[timed:])
+    if live and timed and not selection.time_column:  # too few rows have come to tell its unit
+        return Selection([*selection.indices, 0], TimeColumn(source.columns[0].title, ()))
     return selection
 
 
 def _check_column(column: Column, channel: Channel, rate_hz: float) -> None:
     if column.rate_hz:
-        clock.check_rate(column.rate_hz, rate_hz, "states")
+        timing.check_rate(column.rate_hz, rate_hz, "states")
     if (
         column.unit
         and channel.unit
         and not units.converts(column.unit, channel.scale, channel.unit)
     ):
-        scaled = f" after a scale of {channel.scale:g}" * (channel.scale != 1)
+        scaled = f" after a scale of {channel.scale:g}" if channel.scale != 1 else ""
         raise FlankError(
             f"column {column.title!r} is in {column.unit}, but {channel.unit} is expected{scaled}; "
             f"export it in that unit, or set scale under [channel.{channel.name}]"

@@ -16,7 +16,7 @@ from flank.recordings.arrays import open_numpy
 from flank.recordings.matlab import open_matlab
 from flank.recordings.source import Samples, Source, reading
 from flank.recordings.tdms import open_tdms
-from flank.recordings.text import open_text
+from flank.recordings.text.reader import open_text
 from flank.signals import Setup
 
 _OPENERS = {".npy": open_numpy, ".npz": open_numpy, ".mat": open_matlab, ".tdms": open_tdms}
@@ -55,11 +55,11 @@ def stated_units(path: str | PathLike[str], setup: Setup) -> list[str]:
 def describe(path: str | PathLike[str]) -> Description:
     with _opened(path, ()) as source:
         selection = channels.select_all(source)
-        clock = selection.clock
-        columns = [source.columns[i] for i in selection.indices[: -1 if clock else None]]
+        time_column = selection.time_column
+        columns = [source.columns[i] for i in selection.indices[: -1 if time_column else None]]
         samples, sums = 0, np.zeros(len(columns))
         for block in source.blocks(selection.indices):
-            if clock and (jump := clock.follow(block[-1])):
+            if time_column and (jump := time_column.follow(block[-1])):
                 raise FlankError(jump)
             samples += len(block[0])
             with np.errstate(over="ignore", invalid="ignore"):
@@ -67,7 +67,9 @@ def describe(path: str | PathLike[str]) -> Description:
         rates = sorted({float(f"{c.rate_hz:.9g}") for c in columns if c.rate_hz})
         if len(rates) > 1:
             raise FlankError(f"has channels at {rates[0]:g} Hz and at {rates[-1]:g} Hz")
-    rates = rates or [float(f"{rate:.6g}") for rate in (clock.rates_hz() if clock else ())]
+    rates = rates or [
+        float(f"{rate:.6g}") for rate in (time_column.rates_hz() if time_column else ())
+    ]
     return Description(
         tuple(channels.distinct_names(columns)),
         samples,

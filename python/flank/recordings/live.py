@@ -13,10 +13,10 @@ import numpy as np
 
 from flank.errors import FlankError
 from flank.recordings.channels import as_samples, checked_selection, wanted_titles
-from flank.recordings.live_clock import Gap, LiveClock
-from flank.recordings.live_rows import LiveRowParser
+from flank.recordings.live_timing import Gap, LiveTiming
 from flank.recordings.source import Samples, reading
-from flank.recordings.text import CHUNK_BYTES, Head, chunks_of
+from flank.recordings.text.live_rows import LiveRowParser
+from flank.recordings.text.reader import CHUNK_BYTES, Head, chunks_of
 from flank.signals import Setup
 
 TICK_S = 0.1
@@ -95,18 +95,18 @@ def _text(first: bytes, pieces: Iterator[bytes], setup: Setup) -> Iterator[Arriv
     head = yield from _head(chunks, setup)
     selection = checked_selection(head.source(), setup, live=True)
     parser = LiveRowParser(head.layout(), selection.indices)
-    clock = selection.clock and LiveClock(selection.clock, setup.sample_rate_hz)
+    time_column = selection.time_column and LiveTiming(selection.time_column, setup.sample_rate_hz)
     for chunk in chain([head.body()], chunks):
         block, faults = parser.parse(chunk)
         yield from map(Fault, faults)
         if not len(block[0]):
             yield Silence()
-        elif clock:
-            yield from clock.follow(as_samples(block, setup), block[-1])
+        elif time_column:
+            yield from time_column.follow(as_samples(block, setup), block[-1])
         else:
             yield as_samples(block, setup)
-    if clock:
-        yield from clock.release()
+    if time_column:
+        yield from time_column.release()
 
 
 def _head(chunks: Iterator[bytes], setup: Setup) -> Generator[Silence, None, Head]:

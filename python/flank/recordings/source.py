@@ -34,7 +34,7 @@ class Source:
 
     columns: Sequence[Column]
     blocks: Callable[[Sequence[int]], Iterator[Block]]
-    # Where the file names no columns: the start of the first, which may turn out to be a clock.
+    # Where the file names no columns: the start of the first, which may turn out to hold time.
     leading: NDArray[Any] | None = None
 
 

@@ -26,4 +26,4 @@ def suggest(name: str, known: Iterable[str]) -> str:
     if match := closest(name, known):
         return f"did you mean {match!r}?"
     listed = ", ".join(repr(candidate[:40]) for candidate in known[:MOST_LISTED])
-    return f"there are {listed or 'none'}{' and more' * (len(known) > MOST_LISTED)}"
+    return f"there are {listed or 'none'}{' and more' if len(known) > MOST_LISTED else ''}"

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from flank.errors import FlankError
-from flank.recordings import clock
+from flank.recordings import timing
 from flank.recordings.arrays import Vector, vector_source
 from flank.recordings.source import Column, Source, optional
 
@@ -33,7 +33,7 @@ def open_tdms(path: Path, wanted: Sequence[str]) -> Iterator[Source]:
 
 def _vector(channel: Any) -> Vector:
     stated = channel.properties
-    rate = clock.stated_rate("dt", float(stated.get("wf_increment", 0)))
+    rate = timing.stated_rate("dt", float(stated.get("wf_increment", 0)))
     unit = str(stated.get("unit_string") or stated.get("NI_UnitDescription", "")).strip()
     # LabVIEW gives an increment of 1 to values that have no timing.
     column = Column(

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from flank.monitor import Monitor
 from flank.recordings import Samples
 from flank.recordings.live import Arrival, Fault, Silence
-from flank.recordings.live_clock import Gap
+from flank.recordings.live_timing import Gap
 from flank.watching.tools import Say
 from flank.watching.watchdog import Watchdog
 

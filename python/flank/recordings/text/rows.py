@@ -10,9 +10,9 @@ import numpy as np
 
 from flank.errors import FlankError
 from flank.recordings.encoding import lines_of
-from flank.recordings.layout import Layout, is_comment, numbers_at, split
 from flank.recordings.numbers import decimal_mark, to_number, usual_mark
 from flank.recordings.source import Block
+from flank.recordings.text.layout import Layout, is_comment, numbers_at, split
 
 OVERRUN = "overrun"  # the line with which LinuxCNC's halsampler marks lost samples
 WHOLE_NUMBERS_ONLY = "_"  # a decimal mark that no number has
@@ -135,9 +135,13 @@ class RowParser:
         columns = self._layout.columns
         if any(cells[len(columns) :]):
             twice = (
-                "; if the comma is both separator and decimal mark the values are ambiguous, "
-                "so export them with semicolons or tabs"
-            ) * (self._layout.delimiter == ",")
+                (
+                    "; if the comma is both separator and decimal mark the values are ambiguous, "
+                    "so export them with semicolons or tabs"
+                )
+                if self._layout.delimiter == ","
+                else ""
+            )
             raise FlankError(
                 f"line {number}: {len(cells)} values for {len(columns)} columns{twice}"
             )

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flank.errors import FlankError
-from flank.recordings.layout import Layout
-from flank.recordings.rows import OVERRUN, RowParser
 from flank.recordings.source import Block
+from flank.recordings.text.layout import Layout
+from flank.recordings.text.rows import OVERRUN, RowParser
 
 LONGEST_FOOTNOTE = 100  # lines
 

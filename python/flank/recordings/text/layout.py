@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flank.recordings import clock, units
+from flank.recordings import timing, units
 from flank.recordings.encoding import unguard
 from flank.recordings.numbers import decimal_mark, is_number, to_number
 from flank.recordings.source import Column, check_width, unnamed
@@ -137,7 +137,7 @@ def _header(
     width, names = shape[-1] + 1, set(map(plain, wanted))
     texts, comments = {}, {}
     for index, cells in above.items():
-        if is_comment(lines[index]) and cells[0] != "#" * (delimiter != " "):
+        if is_comment(lines[index]) and cells[0] != ("" if delimiter == " " else "#"):
             cells = split(lines[index].lstrip('#%/ "'), delimiter)
             if len(cells) == width and not numbers_at(cells):
                 comments[index] = cells
@@ -182,8 +182,8 @@ def _settings(lines: Sequence[str], delimiter: str, mark: str | None) -> tuple[f
         if (match := _SETTING.match(cells)) and is_number(text := match[2].rstrip(",.")):
             if plain(match[1]) == "samplesperchannel" and text.isdigit():
                 samples = int(text)
-            elif clock.stated_rate(match[1], 1):
-                rate = clock.stated_rate(match[1], to_number(text, mark), match[3])
+            elif timing.stated_rate(match[1], 1):
+                rate = timing.stated_rate(match[1], to_number(text, mark), match[3])
     return rate, samples
 
 

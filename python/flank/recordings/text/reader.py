@@ -16,9 +16,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flank.errors import FlankError
-from flank.recordings import labview
 from flank.recordings.encoding import lines_of
-from flank.recordings.layout import (
+from flank.recordings.numbers import to_number
+from flank.recordings.source import Block, Source
+from flank.recordings.spelling import plain
+from flank.recordings.text import labview
+from flank.recordings.text.layout import (
     ROWS_SAMPLED,
     Layout,
     find_layout,
@@ -26,10 +29,7 @@ from flank.recordings.layout import (
     numbers_at,
     split,
 )
-from flank.recordings.numbers import to_number
-from flank.recordings.rows import RowParser, Rows
-from flank.recordings.source import Block, Source
-from flank.recordings.spelling import plain
+from flank.recordings.text.rows import RowParser, Rows
 
 CHUNK_BYTES = 2**20
 HEAD_BYTES = 2**16  # titles, header and first rows must fit

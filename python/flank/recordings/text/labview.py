@@ -7,10 +7,10 @@ from dataclasses import replace
 from itertools import chain
 
 from flank.errors import FlankError
-from flank.recordings import clock
-from flank.recordings.layout import ROWS_SAMPLED, Layout, numbers_at, split
+from flank.recordings import timing
 from flank.recordings.numbers import decimal_mark
 from flank.recordings.source import Column
+from flank.recordings.text.layout import ROWS_SAMPLED, Layout, numbers_at, split
 
 SIGNATURE = "LabVIEW Measurement"
 
@@ -31,12 +31,12 @@ def labview_layout(lines: Sequence[str]) -> Layout | None:
     columns = []
     for index, title in enumerate(split(lines[at], delimiter)):
         numeric = title != "Comment" and any(index in numbers_at(cells) for cells in rows)
-        column = Column(title, title, "s" * (title == "X_Value"), numeric=numeric)
+        column = Column(title, title, "s" if title == "X_Value" else "", numeric=numeric)
         if title not in ("X_Value", "Comment"):
             if stated("X_Dimension", index) not in ("Time", ""):
                 raise FlankError(f"{title!r} runs over {stated('X_Dimension', index)}, not time")
             step = stated("Delta_X", index)
-            rate = clock.stated_rate("dt", float(step.replace(",", "."))) if step else None
+            rate = timing.stated_rate("dt", float(step.replace(",", "."))) if step else None
             column = replace(column, unit=stated("Y_Unit_Label", index), rate_hz=rate)
         columns.append(column)
     # Under one heading, Samples is the size of one write and says nothing of the file's.

@@ -70,7 +70,7 @@ def rises_evenly(values: NDArray[Any]) -> bool:
     return bool(typical > 0 and (steps > 0).all() and np.mean(abs(steps / typical - 1) < 0.4) > 0.9)
 
 
-class Clock:
+class TimeColumn:
     """Follows a time column or sample counter, a block at a time."""
 
     def __init__(self, title: str, ticks_s: tuple[float, ...]) -> None:

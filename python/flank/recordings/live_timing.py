@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from flank.recordings.clock import RATE_TOLERANCE, Clock
 from flank.recordings.source import Samples
+from flank.recordings.timing import RATE_TOLERANCE, TimeColumn
 
 RATE_CHECK_SAMPLES = 200
 MOST_LOST = 2**32 - 1  # the runtime's longest gap
@@ -29,11 +29,11 @@ class Gap:
     cause: str
 
 
-class LiveClock:
+class LiveTiming:
     """Splits blocks at their gaps. A stamp is judged with the next, as one alone may be garbled."""
 
-    def __init__(self, clock: Clock, rate_hz: float) -> None:
-        self._clock, self._rate_hz = clock, rate_hz
+    def __init__(self, time_column: TimeColumn, rate_hz: float) -> None:
+        self._time_column, self._rate_hz = time_column, rate_hz
         self._opening: list[float] | None = []
         self._held: tuple[Samples, NDArray[np.float64]] | None = None
         self._step = math.nan  # one sample's time, in the column's unit
@@ -73,9 +73,9 @@ class LiveClock:
         for stamp in stamps.tolist():
             self._opening = [*self._opening, stamp] if math.isfinite(stamp) else []
             if len(self._opening) == RATE_CHECK_SAMPLES:
-                self._clock.follow(np.array(self._opening))
+                self._time_column.follow(np.array(self._opening))
                 self._opening = None
-                return self._clock.check(self._rate_hz)
+                return self._time_column.check(self._rate_hz)
 
     def _take_exact(self, stamps: NDArray[np.float64]) -> bool:
         """The usual case, at speed."""
@@ -117,7 +117,7 @@ class LiveClock:
         if stamp == self._first:
             return False
         pace = (stamp - self._first) / self._count
-        steps = [1 / (self._rate_hz * tick) for tick in self._clock.ticks_s]
+        steps = [1 / (self._rate_hz * tick) for tick in self._time_column.ticks_s]
         step = min(steps or [1, 1 / self._rate_hz], key=lambda s: max(s / pace, pace / s))
         if len(steps) != 1 and abs(pace / step - 1) > RATE_TOLERANCE:
             if self._count < RATE_CHECK_SAMPLES:
@@ -140,6 +140,6 @@ class LiveClock:
 
     def _restart(self, stamp: float) -> Gap:
         lost = round(min(max((stamp - self._due) / self._step, 1), MOST_LOST))
-        cause = f"column {self._clock.title!r} jumps from {self._last:.14g} to {stamp:.14g}"
+        cause = f"column {self._time_column.title!r} jumps from {self._last:.14g} to {stamp:.14g}"
         self._last, self._due = stamp, stamp + self._step
         return Gap(lost, cause)

@@ -1,0 +1,1 @@
+"""Reads CSV and its relatives, from files and pipes."""
