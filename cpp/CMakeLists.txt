@@ -8,7 +8,8 @@ set(sources
   phases/cut phases/cut_signals phases/idle phases/spindle
   storage/merge storage/state_file storage/state_version_1
   stream/drift stream/ring stream/segmenter stream/setup
-  wear/advice wear/encoders wear/front_end wear/gru wear/head wear/layer
+  wear/belief wear/calibration wear/encoders wear/estimator wear/filter wear/front_end wear/gru
+  wear/head wear/layer wear/loads wear/pass_through wear/ratios wear/tracker
   monitor pipeline)
 # The compiler is asked, since a 32-bit system on a 64-bit kernel names the 64-bit processor.
 include(CheckCXXSymbolExists)

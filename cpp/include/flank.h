@@ -38,10 +38,11 @@ extern "C" {
 #define FLANK_MAX_STATES 8
 #define FLANK_MAX_NAME_BYTES 63
 #define FLANK_MAX_TOOLS 4096
-#define FLANK_MIN_CUT_SAMPLES 20
+#define FLANK_MIN_CUT_SAMPLES 1
 #define FLANK_MAX_CUT_SAMPLES 1073741824
 #define FLANK_MAX_RAW_SAMPLES 262144
 #define FLANK_MAX_RING_FRAMES 16777216
+#define FLANK_MAX_WEAR_MM 10
 #define FLANK_MAX_MODEL_BYTES 536870912
 #define FLANK_MAX_COMMANDS 64 /* waiting in the ring at once */
 
@@ -127,15 +128,16 @@ typedef enum flank_event_type {
   FLANK_EVENT_GAP = 3,   /* frames from `start` to `end` were lost */
   FLANK_EVENT_TRACE = 4, /* a cut's tail has ended; only with flank_options.trace */
   /* These two only with flank_options.entry_and_exit: */
-  FLANK_EVENT_ENTRY = 5, /* the load that came at `start` has lasted long enough to be a cut */
-  FLANK_EVENT_EXIT = 6   /* the tail of the cut that came at `start` has ended at `end` */
+  FLANK_EVENT_ENTRY = 5,  /* the load that came at `start` has lasted long enough to be a cut */
+  FLANK_EVENT_EXIT = 6,   /* the tail of the cut that came at `start` has ended at `end` */
+  FLANK_EVENT_READING = 7 /* flank_measured was taken, or refused: see wear.reason */
 } flank_event_type;
 
 typedef enum flank_advice {
   FLANK_ADVICE_UNKNOWN = 0,
   FLANK_ADVICE_CONTINUE = 1,
   FLANK_ADVICE_CHANGE_SOON = 2,
-  FLANK_ADVICE_CHANGE = 3 /* holds until flank_new_tool; but see flank_relearn */
+  FLANK_ADVICE_CHANGE = 3 /* holds until flank_new_tool, flank_measured or flank_relearn */
 } flank_advice;
 
 typedef enum flank_reason {
@@ -159,7 +161,11 @@ typedef enum flank_reason {
   FLANK_REASON_NOT_RECORDED = 17,    /* counted by flank_count_cuts */
   FLANK_REASON_BREAKAGE = 18,        /* change: the tool broke */
   FLANK_REASON_BAD_CLOCK = 19,       /* context that counts up fell, stalled or jumped */
-  FLANK_REASON_NO_TRIGGER = 20       /* the tool seems to cut, yet the trigger does not fire */
+  FLANK_REASON_NO_TRIGGER = 20,      /* the tool seems to cut, yet the trigger does not fire */
+  FLANK_REASON_COUNT = 21,           /* the sensors add nothing, so the advice is that of a count */
+  FLANK_REASON_UNUSUAL_START = 22, /* its first loads were unlike training's, which would mislead */
+  FLANK_REASON_OUTLIVED = 23,      /* it has lasted far longer than any tool in training */
+  FLANK_REASON_IMPLAUSIBLE = 24    /* of a reading: it was refused */
 } flank_reason;
 
 /* Bits, so that a status can hold several. */
@@ -195,7 +201,8 @@ typedef struct flank_event {
   uint64_t start;  /* frames count from 0 at the last break; an alarm's frame is `start` */
   uint64_t end;    /* one past the last frame */
   char tool[FLANK_MAX_NAME_BYTES + 1];
-  flank_wear wear; /* cuts */
+  flank_wear wear; /* cuts and readings */
+  float reading;   /* readings: in mm */
 } flank_event;
 
 /* ---- Monitors: one for each spindle ---- */
@@ -265,6 +272,12 @@ FLANK_API flank_result flank_forget_tool(flank_monitor* monitor, const char* id)
  * FLANK_REASON_COUNT_UNCERTAIN, so 0 says that none was missed. */
 FLANK_API flank_result flank_count_cuts(flank_monitor* monitor, uint32_t cuts);
 
+/* [producer] The current tool's flank wear was measured. That moves the estimate, and sets or lifts
+ * the advice to change for wear; a model that is not in mm only reports it. A reading event
+ * follows. A reading far past training is refused, and one under a seventh of the estimate must be
+ * sent twice. */
+FLANK_API flank_result flank_measured(flank_monitor* monitor, float wear_mm);
+
 /* [producer] An operator has found the current tool sound, and it is the process that has changed.
  * This lifts the advice to change after a breakage, but not after wear, and the guard takes the
  * next cut as its reference. Latched alarms still need flank_acknowledge. */
@@ -274,9 +287,9 @@ FLANK_API flank_result flank_relearn(flank_monitor* monitor);
  * given by its index, or -1 if the model does not list it. NaN is a value not known. */
 FLANK_API flank_result flank_set_context(flank_monitor* monitor, const float* values, size_t count);
 
-/* [producer] Without a trigger, the cut starts here. With one, this announces a cut: unless load
- * comes within `within` frames (0: a cut's length), and before the gate closes, the tool is
- * missing. */
+/* [producer] Without a trigger, the cut starts here; windows that repeat need no start. With one,
+ * this announces a cut: unless load comes within `within` frames (0: a cut's length), and before
+ * the gate closes, the tool is missing. */
 FLANK_API flank_result flank_start_cut(flank_monitor* monitor, uint32_t within);
 
 /* [producer] While the gate is closed (0), frames are counted and otherwise ignored. Close it for
@@ -392,6 +405,12 @@ FLANK_API flank_result flank_read_section(const flank_model* model, size_t index
  */
 FLANK_API flank_result flank_read_trace(const flank_monitor* monitor, size_t index,
                                         flank_array* array);
+
+/* [any] Runs the model's filter through `cuts` cuts of one tool. Each has two `evidence` values:
+ * the wear expected at its age, and the network's output or NaN. Each gets three `beliefs`: the
+ * wear, its deviation before calibration, and what the next cut adds. */
+FLANK_API flank_result flank_run_filter(const flank_model* model, int joined, const float* evidence,
+                                        size_t cuts, float* beliefs);
 
 #ifdef __cplusplus
 }

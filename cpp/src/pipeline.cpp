@@ -23,13 +23,13 @@ size_t Pipeline::process(const float* samples, size_t frames) {
     const int count = int(std::min<size_t>(frames - done, 1 << 20));
     if (spindle.segmenter.is_cutting()) {
       done += spindle.gate.is_open() ? cut.follow(next, count) : cut.wait(count);
-    } else if (spindle.gate.is_open()) {
+    } else if (!spindle.gate.is_open()) {
+      done += count;
+      spindle.frame += count;
+    } else if (!cut.follow_on(next)) {
       const Idled idled = watch_idle(spindle, next, count);
       done += idled.frames;
       if (idled.cut_starts) cut.begin();
-    } else {
-      done += count;
-      spindle.frame += count;
     }
   }
   return done;
@@ -49,8 +49,10 @@ void Pipeline::apply(const Command& command) {
       if (tools.is_current(command.id)) cut.interrupt();
       return tools.forget(command.id);
     case Command::count_cuts:
-      if (tools.current()) tools.current()->settle_count(command.number);
+      if (tools.current()) tools.current()->settle_count(command.number, spindle.limits);
       return;
+    case Command::measured:
+      return spindle.report_reading(command.values[0]);
     case Command::relearn:
       if (tools.current()) tools.current()->relearn();
       return;
@@ -73,7 +75,8 @@ void Pipeline::announce_cut(uint64_t within) {
   spindle.watchdog.expect_frames();
   if (!spindle.setup().has_trigger()) {
     cut.interrupt();
-    cut.begin();
+    cut.set_running(true);
+    if (!spindle.setup().repeats) cut.begin();
   } else if (!spindle.segmenter.in_window() || !spindle.segmenter.is_confirmed()) {
     give_up_on_announced_cut();
     spindle.announcement.make(within ? within : spindle.context.length());
@@ -115,7 +118,9 @@ void Pipeline::lose_frames(uint64_t frames) {
   if (spindle.gate.is_open()) {
     const bool is_cutting = spindle.segmenter.is_cutting();
     const uint32_t length = is_cutting ? spindle.segmenter.length() : spindle.context.length();
-    if ((is_cutting ? cut.lose(frames) : frames) >= length) spindle.doubt_count();
+    const uint64_t unseen_cuts = (is_cutting ? cut.lose(frames) : frames) / length;
+    if (unseen_cuts > 0 && !cut.is_running()) spindle.doubt_count();
+    if (cut.is_running() && spindle.tools.current()) spindle.tools.current()->count(unseen_cuts);
     give_up_on_announced_cut();
     spindle.watchdog.distrust_starts_until(end, FLANK_REASON_GAP);
   }

@@ -30,14 +30,14 @@ flank_result flank_set_limit(flank_monitor* monitor, float limit) {
   return with(monitor, [&](Pipeline& pipeline) {
     const flank_result checked =
         std::isnan(limit) ? FLANK_OK : flank_check_limit(pipeline.spindle.model, limit, nullptr);
-    if (checked == FLANK_OK) pipeline.spindle.advisor.set_limit(limit);
+    if (checked == FLANK_OK) pipeline.spindle.limits.set_limit(limit);
     return checked;
   });
 }
 
 flank_result flank_set_warning(flank_monitor* monitor, uint32_t cuts) {
   return with(monitor, [&](Pipeline& pipeline) {
-    pipeline.spindle.advisor.set_warning(cuts);
+    pipeline.spindle.limits.set_warning(cuts);
     return FLANK_OK;
   });
 }

@@ -68,7 +68,11 @@ const char* flank_reason_name(int reason) {
                                            "not_recorded",
                                            "breakage",
                                            "bad_clock",
-                                           "no_trigger"};
+                                           "no_trigger",
+                                           "count",
+                                           "unusual_start",
+                                           "outlived",
+                                           "implausible"};
   return name_of(reason, kNames);
 }
 
@@ -165,6 +169,20 @@ const char* flank_category_name(const flank_model* model, size_t context, size_t
 
 const char* flank_state_name(const flank_model* model, size_t state) {
   return is_live(model) ? model->head.state_names[state] : nullptr;
+}
+
+flank_result flank_run_filter(const flank_model* model, int joined, const float* evidence,
+                              size_t cuts, float* beliefs) {
+  if (!is_live(model) || !model->calibration.has_filter || !evidence || !beliefs)
+    return FLANK_BAD_ARGUMENT;
+  const FloatMode mode;
+  Filter filter(model->calibration.filter);
+  for (; cuts > 0; --cuts, evidence += 2) {
+    filter.take_cuts(1, evidence[0], evidence[1], joined != 0);
+    for (double value : {filter.wear(), filter.deviation(), filter.rate()})
+      *beliefs++ = float(value);
+  }
+  return FLANK_OK;
 }
 
 flank_result flank_read_section(const flank_model* model, size_t index, flank_array* array) {

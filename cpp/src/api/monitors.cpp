@@ -150,6 +150,15 @@ flank_result flank_count_cuts(flank_monitor* monitor, uint32_t cuts) {
   return send(monitor, Command::count_cuts, cuts);
 }
 
+flank_result flank_measured(flank_monitor* monitor, float wear_mm) {
+  const FloatMode mode;
+  if (!is_live(monitor) || !(wear_mm >= 0 && wear_mm <= FLANK_MAX_WEAR_MM))
+    return FLANK_BAD_ARGUMENT;
+  Command command{Command::measured, 0, {}, 0};
+  command.values[0] = wear_mm;
+  return monitor->ring.send(command);
+}
+
 flank_result flank_relearn(flank_monitor* monitor) { return send(monitor, Command::relearn); }
 
 flank_result flank_set_context(flank_monitor* monitor, const float* values, size_t count) {

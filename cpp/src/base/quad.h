@@ -39,6 +39,15 @@ inline Quad quad_at(const float* values) {
 
 inline void put(float* values, Quad quad) { std::memcpy(values, &quad, sizeof quad); }
 
+// Of positive, normal numbers: x = 2^e m with m near 1, and log m = 2 atanh((m - 1) / (m + 1)).
+inline Quad logarithm(Quad x) {
+  constexpr int32_t kRootOfHalf = 0x3F3504F3;
+  const Lanes e = (Lanes(x) - kRootOfHalf) >> 23;
+  const Quad m = Quad(Lanes(x) - e * (1 << 23)), t = (m - 1) / (m + 1), u = t * t;
+  const Quad series = 2 + u * (2.f / 3 + u * (2.f / 5 + u * (2.f / 7 + u * (2.f / 9))));
+  return Quad{float(e[0]), float(e[1]), float(e[2]), float(e[3])} * 0.69314718f + t * series;
+}
+
 // Rows of one value for each channel, padded to whole quads.
 template <typename Q>
 struct Rows {

@@ -40,10 +40,11 @@ uint32_t SensorLimits::settings_key(const Setup& setup, const float* values) con
   return count ? crc32(reinterpret_cast<const uint8_t*>(settings), count * sizeof(float)) : 0;
 }
 
-void SensorChecks::begin() {
+void SensorChecks::begin(bool follows_on) {
   frames_ = chunks_ = 0;
   for (int q = 0; q < quads_; ++q) {
-    for (auto& row : seen) row[q] = flat_frames_[q] = all(0);
+    for (auto& row : seen) row[q] = all(0);
+    if (!follows_on) flat_frames_[q] = all(0);
     seen[kLow][q] = all(INFINITY);
     seen[kHigh][q] = all(-INFINITY);
   }

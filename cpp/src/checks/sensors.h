@@ -56,7 +56,8 @@ class SensorChecks {
     return !any(doubtful);
   }
 
-  void begin();
+  // A flat channel is followed from window to window, since one may be too short to show it.
+  void begin(bool follows_on);
 
   // Each returns a faulty channel, or -1.
   int take(const Chunk& chunk, const float* drift);

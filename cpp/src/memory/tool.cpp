@@ -15,8 +15,8 @@ size_t History::storage_quads(const flank_model& model) {
 }
 
 History::History(const flank_model& model, Quad* storage)
-    : wear(unknown_wear(FLANK_REASON_NO_CUT_YET)),
-      recent(reinterpret_cast<float*>(storage + kProfiles * profile_quads(model)), model.head),
+    : tracker(model.calibration),
+      earlier{{reinterpret_cast<float*>(storage + kProfiles * profile_quads(model)), model.head}},
       profiles(storage, profile_quads(model)) {
   std::fill_n(storage, storage_quads(model), Quad{});
 }
@@ -33,24 +33,28 @@ void Tool::doubt_count() {
   is_count_uncertain_ = true;
 }
 
-void Tool::settle_count(uint64_t cuts) {
+void Tool::settle_count(uint64_t cuts, const Limits& limits) {
   count(cuts);
   is_count_uncertain_ = false;
-  if (cuts > 0) note_wear(unknown_wear(FLANK_REASON_NOT_RECORDED));
+  if (cuts > 0) note_cut(Evidence(FLANK_REASON_NOT_RECORDED), limits);
 }
 
-void Tool::note_wear(const flank_wear& wear) {
-  is_worn_out_ |= wear.advice == FLANK_ADVICE_CHANGE;
-  edit_history().wear = wear;
-  history_.judged_cut = cuts_;
+void Tool::note_cut(const Evidence& evidence, const Limits& limits) {
+  edit_history().tracker.take_cut(cuts_, evidence, limits);
+  hold_to(limits);
+}
+
+bool Tool::note_reading(float wear_mm, const Limits& limits, bool is_in_mm) {
+  if (!edit_history().tracker.take_reading(cuts_, wear_mm, limits)) return false;
+  if (is_in_mm) is_worn_out_ = wear_mm >= limits.limit();
+  hold_to(limits);
+  return true;
 }
 
 void Tool::note_breakage() { is_broken_ = has_changed_ = true; }
 
 void Tool::doubt_wear(flank_reason reason) {
-  const int32_t before = history_.wear.reason;
-  doubt(history_.wear, reason);
-  has_changed_ |= history_.wear.reason != before;
+  has_changed_ |= history_.tracker.withdraw_advice(reason);
 }
 
 void Tool::relearn() {
@@ -58,24 +62,20 @@ void Tool::relearn() {
   edit_history().profiles.relearn();
 }
 
-void Tool::hold_to(const Advisor& advisor) {
-  if (advisor.reconsider(history_.judged_cut, history_.wear).advice == FLANK_ADVICE_CHANGE)
+void Tool::hold_to(const Limits& limits) {
+  if (history_.tracker.wear(limits).advice == FLANK_ADVICE_CHANGE)
     is_worn_out_ = has_changed_ = true;
 }
 
-flank_wear Tool::overrule(flank_wear wear) const {
-  if (is_worn_out_ || is_broken_) {
-    wear.advice = FLANK_ADVICE_CHANGE;
-    wear.reason = is_broken_ ? FLANK_REASON_BREAKAGE : FLANK_REASON_LIMIT;
-    wear.remaining_cuts = 0;
+flank_wear Tool::wear(const Limits& limits) const {
+  flank_wear wear = history_.tracker.wear(limits);
+  if (is_broken_ || (is_worn_out_ && wear.advice != FLANK_ADVICE_CHANGE)) {
+    advise(wear, FLANK_ADVICE_CHANGE, is_broken_ ? FLANK_REASON_BREAKAGE : FLANK_REASON_LIMIT);
   } else if (is_count_uncertain_ && wear.advice != FLANK_ADVICE_UNKNOWN) {
     doubt(wear, FLANK_REASON_COUNT_UNCERTAIN);
   }
+  if (wear.advice == FLANK_ADVICE_CHANGE) wear.remaining_cuts = 0;
   return wear;
-}
-
-flank_wear Tool::wear_now(const Advisor& advisor) const {
-  return overrule(advisor.reconsider(history_.judged_cut, history_.wear));
 }
 
 }  // namespace flank

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "model/model.h"
+#include "wear/estimator.h"
+#include "wear/tracker.h"
 
 namespace flank {
 
@@ -13,24 +15,15 @@ struct History {
   History(const flank_model& model, Quad* storage);
 
   template <typename File>
-  void fields(File& file, const flank_model& model) {
-    file.reals("estimate", &wear.estimate, 1);
-    file.reals("low", &wear.low, 1);
-    file.reals("high", &wear.high, 1);
-    file.whole("remaining_cuts", wear.remaining_cuts, -1);
-    file.whole("advice", wear.advice, 0, FLANK_ADVICE_CHANGE);
-    file.whole("reason", wear.reason, 0, kLastReason);
-    file.whole("wear_state", wear.state, -1, model.calibration.states - 1);
-    file.reals("probabilities", wear.probabilities, FLANK_MAX_STATES);
-    file.whole("judged_cut", judged_cut);
-    recent.fields(file);
+  void fields(File& file) {
+    tracker.fields(file);
+    earlier.fields(file);
     profiles.fields(file);
     clocks.fields(file);
   }
 
-  flank_wear wear;  // after the cut numbered `judged_cut`
-  uint32_t judged_cut = 0;
-  RecentCuts recent;
+  Tracker tracker;
+  EarlierCuts earlier;
   Profiles profiles;
   Clocks clocks{};
 };
@@ -49,19 +42,20 @@ class Tool {
   void count(uint64_t cuts);
   void doubt_count();
   // `cuts` were made that the monitor did not see.
-  void settle_count(uint64_t cuts);
+  void settle_count(uint64_t cuts, const Limits& limits);
 
-  void note_wear(const flank_wear& wear);
+  void note_cut(const Evidence& evidence, const Limits& limits);
+  // False if it is refused.
+  bool note_reading(float wear_mm, const Limits& limits, bool is_in_mm);
   void note_breakage();
   void doubt_wear(flank_reason reason);
   void relearn();
 
-  // The advice to change that a lower limit has brought holds from now on, as a cut's would.
-  void hold_to(const Advisor& advisor);
+  // Advice to change holds from here on, whatever becomes of the estimate or the limit.
+  void hold_to(const Limits& limits);
 
-  // What is known of the tool overrules what one cut says.
-  flank_wear overrule(flank_wear wear) const;
-  flank_wear wear_now(const Advisor& advisor) const;
+  // What is known of the tool overrules what its tracker says.
+  flank_wear wear(const Limits& limits) const;
 
   bool has_changed() const { return has_changed_; }
   void note_saved() { has_changed_ = false; }
@@ -77,7 +71,7 @@ class Tool {
     file.whole("broken", is_broken_);
     file.whole("model", checksum);
     if (checksum == model.checksum)
-      file.group("history", [&](auto& group) { history_.fields(group, model); });
+      file.group("history", [&](auto& group) { history_.fields(group); });
   }
 
  private:

@@ -15,8 +15,10 @@ flank_result flank_model::load(Bytes bytes, const char*& why) {
   if (file.ok()) clocks.load(file, setup, sensors.context + setup.context.count);
   guard.load(file, setup);
   encoders.load(file, setup);
-  head.load(file, setup, encoders.codes);
+  head.load(file, setup, encoders);
   calibration.load(file, head.state_names.count);
+  file.require(!calibration.has_filter || (head.pads_recent_cuts && head.output.outputs == 3),
+               "wear.output.bias", "does not suit the filter");
   file.close();
   why = file.why();
   return file.result();

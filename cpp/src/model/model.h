@@ -4,7 +4,7 @@
 #include "checks/clocks.h"
 #include "checks/guard.h"
 #include "checks/sensors.h"
-#include "wear/advice.h"
+#include "wear/calibration.h"
 #include "wear/encoders.h"
 #include "wear/head.h"
 

@@ -2,27 +2,39 @@
 
 namespace flank {
 
-void Cut::start(uint32_t length) {
+void Cut::start(uint32_t length, bool follows_on) {
   start_ = spindle_.frame;
+  follows_on_ = follows_on;
   is_left_over_ = false;
-  signals_.begin();
+  signals_.begin(follows_on);
   spindle_.alarms.begin_cut();
-  spindle_.segmenter.begin(length, spindle_.drift.levels()[spindle_.setup().leading_channel()]);
+  spindle_.segmenter.begin(length, spindle_.drift.levels()[spindle_.setup().leading_channel()],
+                           follows_on);
   spindle_.drift.interrupt(spindle_.context.length());
 }
 
 void Cut::begin() {
-  start(spindle_.context.length());
+  start(spindle_.context.length(), false);
   if (const flank_reason reason = spindle_.watchdog.distrust(start_)) signals_.spoil(reason);
   if (spindle_.segmenter.is_confirmed()) confirm();
 }
 
+bool Cut::follow_on(const float* frame) {
+  const int trigger = spindle_.setup().trigger;
+  const bool goes_on =
+      std::exchange(may_follow_on_, false) && trigger >= 0
+          ? spindle_.segmenter.is_loaded(frame[trigger] - spindle_.drift.levels()[trigger])
+          : is_running();
+  if (goes_on) start(spindle_.context.length(), true);
+  return goes_on;
+}
+
 void Cut::wait_out(uint32_t length) {
-  start(length);
+  start(length, false);
   spindle_.segmenter.take(Segmenter::confirmed);
   spindle_.segmenter.take(Segmenter::window_end);
   signals_.spoil(FLANK_REASON_INTERRUPTED);
-  is_left_over_ = true;
+  is_left_over_ = is_counted_ = true;
 }
 
 int Cut::follow(const float* samples, int frames) {
@@ -76,6 +88,7 @@ uint64_t Cut::lose(uint64_t frames) {
 
 void Cut::interrupt() {
   const Segmenter& segmenter = spindle_.segmenter;
+  may_follow_on_ = false;
   if (!segmenter.is_cutting()) return;
   if (!segmenter.is_confirmed()) return turn(Segmenter::blip);
   if (segmenter.in_window()) end_window(FLANK_REASON_INTERRUPTED);
@@ -88,7 +101,8 @@ void Cut::turn(Segmenter::Turn turn) {
       return;
     case Segmenter::window_end:
       end_window(FLANK_REASON_NONE);
-      if (!spindle_.setup().has_trigger()) end_tail(false);
+      may_follow_on_ = spindle_.setup().repeats;
+      if (may_follow_on_ || !spindle_.setup().has_trigger()) end_tail(false);
       return;
     case Segmenter::short_cut:
       end_window(FLANK_REASON_SHORT_CUT);
@@ -113,11 +127,12 @@ void Cut::turn(Segmenter::Turn turn) {
 
 // The cut is counted now, so that nothing which happens to it later can lose the count.
 void Cut::confirm() {
+  is_counted_ = true;
   spindle_.announcement.withdraw();
   spindle_.hidden_cuts.reset();
   if (!signals_.is_spoiled()) spindle_.alarms.end_fault();
   if (Tool* tool = spindle_.tools.current()) {
-    tool->hold_to(spindle_.advisor);
+    tool->hold_to(spindle_.limits);
     tool->count(1);
     signals_.confirm(*tool);
   }
@@ -126,6 +141,8 @@ void Cut::confirm() {
 }
 
 void Cut::end_window(flank_reason problem) {
+  if (follows_on_ && problem != FLANK_REASON_NONE) return;
+  if (follows_on_) confirm();
   window_end_ = spindle_.frame;
   if (problem != FLANK_REASON_NONE) signals_.spoil(problem);
   spindle_.report_cut(signals_.finish_window(spindle_.tools.current()), start_, window_end_);
@@ -135,7 +152,7 @@ void Cut::end_window(flank_reason problem) {
 void Cut::end_tail(bool at_rest) {
   spindle_.segmenter.take(Segmenter::tail_end);
   spindle_.gate.note_cut();
-  if (is_left_over_) return;
+  if (!std::exchange(is_counted_, false) || is_left_over_) return;
   signals_.finish_tail(spindle_.tools.current(), at_rest);
   if (tells_entry_and_exit_)
     spindle_.events.add(FLANK_EVENT_EXIT, spindle_.tools, start_, spindle_.frame);

@@ -16,6 +16,16 @@ class Cut {
   }
 
   void begin();
+
+  // Where windows repeat: starts the next at this frame, if the load or the recording goes on.
+  bool follow_on(const float* frame);
+  void set_running(bool is_running) { is_running_ = is_running; }
+  bool is_running() const {
+    return is_running_ && spindle_.setup().repeats && !spindle_.setup().has_trigger();
+  }
+
+  bool is_counted() const { return is_counted_; }
+
   // Passes over the load of a cut that was under way when the state was saved.
   void wait_out(uint32_t length);
 
@@ -28,7 +38,7 @@ class Cut {
   void interrupt();
 
  private:
-  void start(uint32_t length);
+  void start(uint32_t length, bool follows_on);
   int follow_pause(const float* samples, int frames);
   void turn(Segmenter::Turn turn);
   void confirm();
@@ -38,6 +48,10 @@ class Cut {
   Spindle& spindle_;
   CutSignals& signals_;
   uint64_t start_, window_end_;
+  // A window that follows on is counted as it ends, so what is left over at the end is no cut.
+  bool follows_on_, is_counted_ = false;
+  bool may_follow_on_ = false;  // with a trigger: a window has just ended
+  bool is_running_ = true;      // without one: the controller has not said that the cut is over
   bool is_left_over_, tells_trace_, tells_entry_and_exit_;
 };
 

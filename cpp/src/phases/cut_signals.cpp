@@ -6,24 +6,23 @@ void CutSignals::place(Arena& arena, const flank_model& model, bool trace) {
   const Kernels& kernels = *model.kernels;
   keeps_trace_ = trace;
   sensors_.attach(model.setup, model.sensors);
-  chunk_.place(arena, model.setup, kernels, model.encoders.kind == Encoders::envelope,
-               model.guard.present);
+  chunk_.place(arena, model.setup, kernels, model.encoders.is_binned(), model.guard.present);
   guard_.place(arena, model.setup, model.guard, kernels, trace);
-  front_end_.place(arena, model.setup, model.encoders, kernels, trace);
-  head_.place(arena, model.setup, model.head, kernels);
+  estimator_.place(arena, model.setup, model.encoders, model.head, kernels, trace);
 }
 
-void CutSignals::begin() {
+void CutSignals::begin(bool follows_on) {
   const Context& context = spindle_.context;
   const SensorLimits& limits = spindle_.model->sensors;
   const Tool* tool = spindle_.tools.current();
   std::copy_n(context.values(), FLANK_MAX_CONTEXT, context_);
-  const bool fits = front_end_.begin(context.length()) && context.gives_length();
+  const bool fits = estimator_.front_end().begin(context.length()) && context.gives_length();
   problem_ = limits.judge_context(spindle_.setup(), context_);
   if (problem_ == FLANK_REASON_NONE && !fits) problem_ = FLANK_REASON_OUTSIDE_TRAINING;
+  knows_age_ = problem_ == FLANK_REASON_NONE;
   is_spoiled_ = false;
   guarded_from_ = chunk_.frames = 0;
-  sensors_.begin();
+  sensors_.begin(follows_on);
   guard_.begin(context.length(), limits.settings_key(spindle_.setup(), context_),
                tool ? &tool->history().profiles : nullptr);
 }
@@ -32,7 +31,8 @@ void CutSignals::confirm(Tool& tool) {
   History& history = tool.edit_history();
   const bool is_on_time = history.clocks.follow(spindle_.model->clocks, tool.cuts(), context_);
   if (problem_ == FLANK_REASON_NONE && !is_on_time) problem_ = FLANK_REASON_BAD_CLOCK;
-  if (problem_ == FLANK_REASON_NONE) head_.begin(tool.cuts(), context_, history.recent);
+  knows_age_ &= is_on_time;
+  if (knows_age_) estimator_.begin(tool.cuts(), context_, history.earlier);
 }
 
 void CutSignals::spoil(flank_reason reason) {
@@ -52,7 +52,8 @@ Segmenter::Scan CutSignals::follow(const float* samples, int frames) {
   const uint64_t position = segmenter.position();
   if (chunk_.frames == 0) {
     chunk_end_ = std::min(position + kChunkFrames, guard_.start_chunk(position));
-    if (segmenter.in_window()) chunk_end_ = std::min(chunk_end_, front_end_.start_chunk(position));
+    if (segmenter.in_window())
+      chunk_end_ = std::min(chunk_end_, estimator_.front_end().start_chunk(position));
   }
   frames = int(std::min<uint64_t>(frames, chunk_end_ - position));
   if (is_spoiled_ || !segmenter.is_confirmed()) frames = std::min(frames, kShortRun);
@@ -114,8 +115,8 @@ void CutSignals::finish_chunk() {
     chunk_.complete();
     guard_.take(chunk_);
     if (spindle_.segmenter.in_window()) {
-      if (problem_ == FLANK_REASON_NONE) front_end_.take(chunk_, position);
-      if (position > 0) head_.catch_up();
+      if (problem_ == FLANK_REASON_NONE) estimator_.front_end().take(chunk_, position);
+      if (position > 0) estimator_.catch_up();
       spoil_if_stuck(sensors_.take(chunk_, spindle_.drift.levels()));
     }
   }
@@ -131,31 +132,24 @@ void CutSignals::spoil_if_stuck(int channel) {
   spoil(FLANK_REASON_SENSOR_FAULT);
 }
 
-flank_wear CutSignals::finish_window(Tool* tool) {
+Evidence CutSignals::finish_window(Tool* tool) {
   length_and_quiet_[0] = float(spindle_.segmenter.length());
   length_and_quiet_[1] = spindle_.segmenter.longest_quiet_share();
   if (!is_spoiled_) spoil_if_stuck(sensors_.finish(spindle_.drift.levels()));
-  return tool && problem_ == FLANK_REASON_NONE ? estimate(*tool) : unknown_wear(problem_);
+  Evidence evidence = tool && knows_age_ ? estimate(*tool) : Evidence(problem_);
+  evidence.is_garbled = spindle_.alarms.in_cut() & FLANK_ALARM_BREAKAGE;
+  outputs_[0] = evidence.output, outputs_[1] = evidence.joined_output;
+  return evidence;
 }
 
-flank_wear CutSignals::estimate(Tool& tool) {
-  const int alarms = spindle_.alarms.in_cut();
+Evidence CutSignals::estimate(Tool& tool) {
+  const bool has_alarmed = spindle_.alarms.in_cut();
+  if (problem_ != FLANK_REASON_NONE) return estimator_.finish_without_signals(problem_);
   if (spindle_.model->head.kind == HeadWeights::none)
-    return unknown_wear(alarms ? FLANK_REASON_ALARM : FLANK_REASON_NO_NETWORK);
-  flank_wear wear = unknown_wear(FLANK_REASON_OUTSIDE_TRAINING);
-  if (!sensors_.like_training()) return wear;
-  front_end_.finish(head_.features());
-  if (!head_.finish(wear)) return wear;
-
-  spindle_.advisor.advise(tool.cuts(), wear);
-  // What is left of a broken cut must not pass for wear, which relearning could not lift.
-  if (alarms & FLANK_ALARM_BREAKAGE) wear.advice = FLANK_ADVICE_UNKNOWN;
-  if (alarms) {
-    doubt(wear, FLANK_REASON_ALARM);
-  } else {
-    tool.edit_history().recent.add(head_.features());
-  }
-  return wear;
+    return Evidence(has_alarmed ? FLANK_REASON_ALARM : FLANK_REASON_NO_NETWORK);
+  if (!sensors_.like_training())
+    return estimator_.finish_without_signals(FLANK_REASON_OUTSIDE_TRAINING);
+  return estimator_.finish(tool.edit_history().earlier, has_alarmed);
 }
 
 void CutSignals::finish_tail(Tool* tool, bool at_rest) {
@@ -170,9 +164,10 @@ bool CutSignals::read_trace(size_t index, flank_array& array) const {
     return flank_array{0, name, FLANK_FLOAT32, uint32_t(rows), uint32_t(columns), data};
   };
   const flank_array arrays[] = {
-      floats("values", spindle_.model->encoders.count, front_end_.values_per_channel(),
-             front_end_.values()),
+      floats("values", spindle_.model->encoders.count, estimator_.front_end().values_per_channel(),
+             estimator_.front_end().values()),
       floats("seen", SensorChecks::kRows, FLANK_MAX_CHANNELS, sensors_.seen),
+      floats("outputs", 1, 2, outputs_),
       floats("length_and_quiet", 1, 2, length_and_quiet_),
       floats("levels", kGuardBins, channels, guard_.levels.data),
       floats("rises", kGuardBins, channels, guard_.rises.data),

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "phases/spindle.h"
-#include "wear/front_end.h"
 
 namespace flank {
 
@@ -14,7 +13,7 @@ class CutSignals {
   void place(Arena& arena, const flank_model& model, bool trace);
   void set_sensitivity(float sensitivity) { guard_.set_sensitivity(sensitivity); }
 
-  void begin();
+  void begin(bool follows_on);
   // Once the cut is known to be one, and `tool` has counted it.
   void confirm(Tool& tool);
 
@@ -30,7 +29,7 @@ class CutSignals {
   bool is_spoiled() const { return is_spoiled_; }
   flank_reason problem() const { return problem_; }
 
-  flank_wear finish_window(Tool* tool);
+  Evidence finish_window(Tool* tool);
   // `at_rest` if the load was seen to end.
   void finish_tail(Tool* tool, bool at_rest);
 
@@ -41,18 +40,19 @@ class CutSignals {
   void guard(int count, uint64_t position);
   void finish_chunk();
   void spoil_if_stuck(int channel);
-  flank_wear estimate(Tool& tool);
+  Evidence estimate(Tool& tool);
 
   Spindle& spindle_;
   uint64_t chunk_end_, guarded_from_;  // positions
   flank_reason problem_;               // why there will be no estimate
   bool is_spoiled_, keeps_trace_;
+  bool knows_age_;  // the tool's count and the context can be trusted
   Chunk chunk_;
   SensorChecks sensors_;
   Guard guard_;
-  FrontEnd front_end_;
-  Head head_;
+  Estimator estimator_;
   float context_[FLANK_MAX_CONTEXT];
+  float outputs_[2];           // for a trace: the network's, before the tracker
   float length_and_quiet_[2];  // for training: its length, and the longest share without load
 };
 

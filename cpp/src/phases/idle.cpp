@@ -5,7 +5,7 @@ namespace {
 
 void note_blindness(Spindle& spindle, bool is_sound) {
   const uint64_t blind = spindle.watchdog.blind_frames();
-  const uint32_t length = spindle.context.length();
+  const uint32_t length = span::blindness(spindle.context.length());
   if (blind >= length || !is_sound) {
     spindle.raise(FLANK_ALARM_SENSOR_FAULT, spindle.setup().trigger, spindle.frame);
     spindle.watchdog.distrust_starts_until(spindle.frame + 1, FLANK_REASON_SENSOR_FAULT);

@@ -5,7 +5,7 @@ namespace flank {
 void Spindle::attach(const flank_model& next, Quad* histories) {
   segmenter.attach(next.setup);
   context.attach(next.setup);
-  advisor.attach(next.calibration);
+  limits.attach(next.calibration);
   tools.attach(next, histories);
   drift.interrupt(context.length());
   if (model) drift.move(setup(), next.setup);
@@ -22,18 +22,25 @@ void Spindle::raise(flank_alarm kind, int channel, uint64_t at) {
   event.channel = channel;
 }
 
-void Spindle::report_cut(const flank_wear& wear, uint64_t start, uint64_t end) {
+void Spindle::report_cut(const Evidence& evidence, uint64_t start, uint64_t end) {
+  if (tools.current()) tools.current()->note_cut(evidence, limits);
+  events.add(FLANK_EVENT_CUT, tools, start, end).wear = wear_of(tools.current());
+}
+
+void Spindle::report_reading(float wear_mm) {
   Tool* tool = tools.current();
-  if (tool) tool->note_wear(wear);
-  events.add(FLANK_EVENT_CUT, tools, start, end).wear =
-      tool ? tool->overrule(wear) : unknown_wear(tools.why_no_current());
+  const bool is_refused = tool && !tool->note_reading(wear_mm, limits, model->calibration.is_in_mm);
+  flank_event& event = events.add(FLANK_EVENT_READING, tools, frame, frame);
+  event.reading = wear_mm;
+  event.wear = wear_of(tool);
+  if (is_refused) event.wear.reason = FLANK_REASON_IMPLAUSIBLE;
 }
 
 void Spindle::report_unseen_cut(flank_reason reason) {
   hidden_cuts.reset();
   if (tools.current()) tools.current()->count(1);
   const uint64_t end = frame + 1;
-  report_cut(unknown_wear(reason), end - std::min<uint64_t>(context.length(), end), end);
+  report_cut(Evidence(reason), end - std::min<uint64_t>(context.length(), end), end);
 }
 
 void Spindle::doubt_wear(flank_reason reason) {
@@ -54,7 +61,7 @@ flank_status Spindle::status(const Tool* tool) const {
   status.cuts = tool ? tool->cuts() : 0;
   status.tools = uint32_t(tools.known());
   std::memcpy(status.tool, tool ? tool->id() : tools.current_id(), sizeof status.tool);
-  status.wear = tool ? tool->wear_now(advisor) : unknown_wear(tools.why_no_current());
+  status.wear = wear_of(tool);
   if (has_fault && tool == tools.current()) doubt(status.wear, FLANK_REASON_SENSOR_FAULT);
   return status;
 }

@@ -1,6 +1,8 @@
 // Events on their way to the caller. No work is done while one waits, so few ever do.
 #pragma once
 
+#include <cmath>
+
 #include "memory/tools.h"
 
 namespace flank {
@@ -10,7 +12,7 @@ class Events {
   flank_event& add(flank_event_type type, const Tools& tools, uint64_t start, uint64_t end) {
     flank_event& event = events_[made_++ % kRoom];
     const uint32_t cut = tools.current() ? tools.current()->cuts() : 0;
-    event = {sizeof event, type, 0, -1, cut, start, end, {}, unknown_wear(FLANK_REASON_NONE)};
+    event = {sizeof event, type, 0, -1, cut, start, end, {}, unknown_wear(FLANK_REASON_NONE), NAN};
     std::memcpy(event.tool, tools.current_id(), sizeof event.tool);
     return event;
   }

@@ -10,7 +10,6 @@ void StateFile::Saved::fields(File& file, const flank_model& model) {
   file.text("tool", moment.tool);
   file.whole("alarms", moment.latched, 0, FLANK_ALARM_SENSOR_FAULT - 1);
   file.whole("cut_length", moment.cut_length, 0, FLANK_MAX_CUT_SAMPLES);
-  file.require(moment.cut_length == 0 || moment.cut_length >= FLANK_MIN_CUT_SAMPLES);
   file.whole("in_window", moment.in_window, 0, 1);
   file.whole("frame", frame);
   file.whole("model", checksum);
@@ -27,7 +26,7 @@ void StateFile::place(Arena& arena, const flank_model& model) {
 
 StateFile::Moment StateFile::now() const {
   const Segmenter& segmenter = spindle_.segmenter;
-  const bool is_counted = segmenter.is_cutting() && segmenter.is_confirmed();
+  const bool is_counted = cut_.is_counted();
   Moment moment{is_counted ? segmenter.length() : 0,
                 is_counted && segmenter.in_window(),
                 uint32_t(spindle_.alarms.latched()),
@@ -151,8 +150,9 @@ void StateFile::resume(const Saved& saved) {
                               saved.drift.levels()[setup.leading_channel()] != 0);
   // The advice held is from before this cut, whose own estimate will never come.
   if (Tool* tool = spindle_.tools.current(); tool && saved.moment.in_window)
-    tool->note_wear(unknown_wear(FLANK_REASON_INTERRUPTED));
-  if (saved.moment.cut_length > 0 && setup.has_trigger()) cut_.wait_out(saved.moment.cut_length);
+    tool->note_cut(Evidence(FLANK_REASON_INTERRUPTED), spindle_.limits);
+  if (saved.moment.cut_length > 0 && setup.has_trigger() && !setup.repeats)
+    cut_.wait_out(saved.moment.cut_length);
   last_saved_ = now();
 }
 

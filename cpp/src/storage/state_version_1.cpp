@@ -1,5 +1,7 @@
 #include "storage/state_version_1.h"
 
+#include <cmath>
+
 namespace flank {
 namespace {
 
@@ -115,15 +117,15 @@ void StateVersion1::write_tool(StateWriter& file, size_t index) const {
   const auto old = read<History>(at);
   const uint8_t* profiles = at + sizeof old;
   file.group("history", [&](auto& group) {
-    group.reals("estimate", &old.wear.estimate, 1);
-    group.reals("low", &old.wear.low, 1);
-    group.reals("high", &old.wear.high, 1);
-    group.whole("remaining_cuts", old.wear.remaining_cuts);
-    group.whole("advice", old.wear.advice);
-    group.whole("reason", old.wear.reason);
-    group.whole("wear_state", old.wear.state);
-    group.reals("probabilities", old.wear.probabilities, 8);
-    group.whole("judged_cut", counts.cuts);
+    // Advice is worked out anew, unless the cut itself was in doubt.
+    const bool is_doubted =
+        old.wear.advice == FLANK_ADVICE_UNKNOWN && old.wear.reason != FLANK_REASON_NO_LIMIT;
+    group.whole("problem", is_doubted ? old.wear.reason : 0);
+    group.whole("has_estimate", !std::isnan(old.wear.estimate) || old.wear.state >= 0);
+    group.whole("last.cut", counts.cuts);
+    group.reals("last.output", &old.wear.estimate, 1);
+    group.whole("last.wear_state", old.wear.state);
+    group.reals("last.probabilities", old.wear.probabilities, 8);
     group.whole("recent.count", old.recent_cuts);
     group.copy("recent.features", FLANK_FLOAT32, profiles + sizeof(float) * profile_floats(model_),
                RecentCuts::floats(model_.head));

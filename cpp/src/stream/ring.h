@@ -12,6 +12,7 @@ struct Command {
     select_tool,
     forget_tool,
     count_cuts,
+    measured,
     relearn,
     context,
     start_cut,

@@ -7,14 +7,14 @@
 
 namespace flank {
 
-void Segmenter::begin(uint32_t length, float drift) {
+void Segmenter::begin(uint32_t length, float drift, bool follows_on) {
   phase_ = window;
   length_ = length;
   position_ = quiet_ = under_threshold_ = longest_quiet_ = waited_ = 0;
   rest_ = span::rest(length);
   blip_ = span::blip(length);
-  too_quiet_ = std::max(rest_, uint32_t(setup_->short_share * float(length_)));
-  is_confirmed_ = !setup_->has_trigger();
+  too_quiet_ = follows_on ? rest_ : std::max(rest_, uint32_t(setup_->short_share * float(length_)));
+  is_confirmed_ = !setup_->has_trigger() || follows_on || blip_ < 2;
   drift_ = drift;
   // When drift has carried the threshold towards the true idle level, a reset steps across it.
   may_be_reset_ = !is_confirmed_ && setup_->direction * drift < 0 && rising_ <= blip_;
@@ -33,7 +33,7 @@ void Segmenter::take(Turn turn) {
 
 Segmenter::Turn Segmenter::scan_unconfirmed(float sample) {
   const bool at_zero = may_be_reset_ && std::abs(load(sample + drift_)) < release();
-  const bool loaded = load(sample) > release() && !at_zero;
+  const bool loaded = is_loaded(sample) && !at_zero;
   loaded_ += loaded;
   quiet_ = loaded ? 0 : quiet_ + 1;
   if (loaded_ == blip_) return confirmed;
@@ -45,14 +45,14 @@ Segmenter::Turn Segmenter::scan_unconfirmed(float sample) {
 }
 
 Segmenter::Turn Segmenter::scan_window(float sample) {
-  quiet_ = load(sample) > release() ? 0 : quiet_ + 1;
+  quiet_ = is_loaded(sample) ? 0 : quiet_ + 1;
   longest_quiet_ = std::max(longest_quiet_, quiet_);
   if (quiet_ > 0 && setup_->retract > 0) return pause;
   return quiet_ >= too_quiet_ ? short_cut : none;
 }
 
 Segmenter::Turn Segmenter::scan_tail(float sample) {
-  quiet_ = load(sample) > release() ? 0 : quiet_ + 1;
+  quiet_ = is_loaded(sample) ? 0 : quiet_ + 1;
   under_threshold_ = crosses(sample) ? 0 : under_threshold_ + 1;
   // The second way out is for an idle level that moved during the cut.
   const bool over = quiet_ >= rest_ || under_threshold_ >= length_;

@@ -33,9 +33,13 @@ class Segmenter {
   bool crosses(float sample) const { return setup_->direction * (sample - setup_->threshold) > 0; }
 
   // Notes an idle sample that does not cross.
-  void pass(float sample) { rising_ = load(sample) > release() ? rising_ + 1 : 0; }
+  void pass(float sample) { rising_ = is_loaded(sample) ? rising_ + 1 : 0; }
 
-  void begin(uint32_t length, float drift);
+  // Whether load that was there still is.
+  bool is_loaded(float sample) const { return load(sample) > release(); }
+
+  // A window that `follows_on` from another needs no confirming, and ends with the load.
+  void begin(uint32_t length, float drift, bool follows_on = false);
 
   // Follows a window or tail through `count` samples, `stride` apart, which lie within [low, high]
   // and do not pass the window's end.

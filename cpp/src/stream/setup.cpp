@@ -29,6 +29,7 @@ void Setup::load(ModelReader& file) {
 
   samples = file.whole("cut.samples", FLANK_MIN_CUT_SAMPLES, FLANK_MAX_CUT_SAMPLES);
   retract = file.whole("cut.retract_samples", 0, FLANK_MAX_CUT_SAMPLES);
+  repeats = file.number_or(0, "cut.repeat", 0, 1) != 0;
   short_share = float(file.number("cut.short_share", 0.01, 2));
   if (file.has("cut.factors")) {
     factors = file.floats("cut.factors", 1, 3);
@@ -42,7 +43,8 @@ uint32_t Setup::cut_length(const float* context) const {
     return sources[i] > 0 ? context[int(sources[i]) - 1] : factors[i];
   };
   const double length = 60 * factor(0) * sample_rate_hz / (factor(1) * factor(2)) + 0.5;
-  return length >= FLANK_MIN_CUT_SAMPLES && length <= FLANK_MAX_CUT_SAMPLES ? uint32_t(length) : 0;
+  constexpr int kShortest = 20;  // any less comes of a slip in the units
+  return length >= kShortest && length <= FLANK_MAX_CUT_SAMPLES ? uint32_t(length) : 0;
 }
 
 }  // namespace flank

@@ -27,6 +27,7 @@ struct Setup {
   uint32_t samples;      // a cut's length; with a formula, the one to use when that fails
   const float* factors;  // thickness, feed and speed; null without a formula
   const float* sources;  // for each factor, 1 + the context value that replaces it, or 0
+  bool repeats;          // windows follow each other for as long as the load lasts
   uint32_t retract;      // the longest pause within one cut, in frames
   float short_share;     // a window this long without load is a short cut
 };

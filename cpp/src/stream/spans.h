@@ -20,13 +20,16 @@ constexpr uint32_t kIdleBlocksInACut = 32;
 inline uint32_t idle_block(uint32_t length) { return std::max(8u, length / kIdleBlocksInACut); }
 
 // Long enough for one cut's load to end and the next one's to begin.
-inline uint32_t changeover(uint32_t length) { return length / 4; }
+inline uint32_t changeover(uint32_t length) { return std::max(1u, length / 4); }
 
 // A sensor fault shows for this long after its last bad frame.
-inline uint32_t fault(uint32_t length) { return length / 4; }
+inline uint32_t fault(uint32_t length) { return std::max(2u, length / 4); }
 
 // Long enough to have been a cut.
-inline uint32_t most_of_a_cut(uint32_t length) { return length / 2; }
+inline uint32_t most_of_a_cut(uint32_t length) { return std::max(1u, length / 2); }
+
+// A trigger channel that tells nothing for this long is taken to have hidden a cut.
+inline uint32_t blindness(uint32_t length) { return std::max(20u, length); }
 
 // Blind for this long, nobody knows how many cuts were made.
 inline uint64_t several_cuts(uint32_t length) { return 3ull * length; }

@@ -1,55 +1,65 @@
-// From an estimate to an interval, the cuts that remain, and what to do.
+// The limit and the warning that the controller has set, and the words that advice is given in.
 #pragma once
 
-#include "format/model_reader.h"
+#include <algorithm>
+#include <cmath>
+
+#include "wear/calibration.h"
 
 namespace flank {
 
-constexpr flank_reason kLastReason = FLANK_REASON_NO_TRIGGER;
+constexpr flank_reason kLastReason = FLANK_REASON_IMPLAUSIBLE;
 
-struct Calibration {
-  void load(ModelReader& file, int states);
-
-  bool allows(float other_limit) const;
-  // The likely slip behind a limit that is not allowed, or NaN.
-  float meant_by(float other_limit) const;
-
-  const char* target;
-  bool is_share;          // of life, rather than millimetres
-  float most_measured;    // infinite if not known
-  float limit;            // or NaN
-  const float* interval;  // rows of estimate, low and high, from tools left out of training
-  int rows;               // 0: not validated
-  float run_in_cuts;      // the steady cuts that a new edge's first quick wear is worth
-  int states;
-  float safe_below;  // the last state's probability under which cutting on was safe, or NaN
-};
-
-// No estimate, and unknown advice.
-flank_wear unknown_wear(flank_reason reason);
-
-// Withdraws any advice but change.
-void doubt(flank_wear& wear, flank_reason reason);
-
-// Holds the limit and the warning that the controller has set.
-class Advisor {
+class Limits {
  public:
   // A limit that does not suit this calibration gives way to its own.
-  void attach(const Calibration& calibration);
+  void attach(const Calibration& calibration) {
+    const bool same_unit =
+        calibration_ && std::strcmp(calibration.target, calibration_->target) == 0;
+    if (!same_unit || !calibration.allows(limit_)) limit_ = NAN;
+    calibration_ = &calibration;
+  }
 
   void set_limit(float limit) { limit_ = limit; }  // NaN: the model's
   void set_warning(uint32_t cuts) { warning_ = cuts; }
-
-  // Fills in the rest of `wear` from its estimate or wear state, after the tool's cut number `cut`.
-  void advise(uint32_t cut, flank_wear& wear) const;
-
-  // What it would say of that cut now, should the limit or the warning have changed since.
-  flank_wear reconsider(uint32_t cut, const flank_wear& wear) const;
+  float limit() const { return std::isnan(limit_) ? calibration_->limit : limit_; }
+  uint32_t warning() const { return warning_; }
 
  private:
   const Calibration* calibration_ = nullptr;
-  float limit_ = __builtin_nanf("");
+  float limit_ = NAN;
   uint32_t warning_ = 2;
 };
+
+// No estimate, and unknown advice.
+inline flank_wear unknown_wear(flank_reason reason) {
+  flank_wear wear{NAN, NAN, NAN, -1, FLANK_ADVICE_UNKNOWN, reason, -1, {}};
+  std::fill_n(wear.probabilities, FLANK_MAX_STATES, NAN);
+  return wear;
+}
+
+inline void advise(flank_wear& wear, flank_advice advice, flank_reason reason) {
+  wear.advice = advice;
+  wear.reason = reason;
+}
+
+// From the cuts that are left, which may be a fraction or too many to tell.
+inline void advise_by_cuts_left(flank_wear& wear, double left, const Limits& limits) {
+  constexpr double kTooManyToTell = 1e9;
+  wear.remaining_cuts = left <= 0               ? 0
+                        : left < kTooManyToTell ? int32_t(std::ceil(float(left)))
+                                                : -1;
+  if (wear.remaining_cuts == 0) return advise(wear, FLANK_ADVICE_CHANGE, FLANK_REASON_LIMIT);
+  if (wear.remaining_cuts > 0 && uint32_t(wear.remaining_cuts) <= limits.warning())
+    return advise(wear, FLANK_ADVICE_CHANGE_SOON, FLANK_REASON_LIMIT);
+  advise(wear, FLANK_ADVICE_CONTINUE, FLANK_REASON_NONE);
+}
+
+// Withdraws any advice but change.
+inline void doubt(flank_wear& wear, flank_reason reason) {
+  if (wear.advice == FLANK_ADVICE_CHANGE) return;
+  advise(wear, FLANK_ADVICE_UNKNOWN, reason);
+  wear.remaining_cuts = -1;
+}
 
 }  // namespace flank

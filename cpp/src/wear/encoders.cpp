@@ -44,13 +44,13 @@ void pack_raw(ModelReader& file, const Setup& setup, Encoders& all) {
 
 }  // namespace
 
-int Encoders::inputs(const Setup& setup) const {
-  return kind == envelope ? 2 * bins : kind == raw ? int(setup.samples) : kSliceMagnitudes;
+int Encoders::values(const Setup& setup) const {
+  return is_binned() ? 2 * bins : kind == raw ? int(setup.samples) : kSliceMagnitudes;
 }
 
 void Encoders::load(ModelReader& file, const Setup& setup) {
   if (!file.has("front_end.kind")) return;
-  kind = Kind(file.choice("front_end.kind", {"envelope", "raw", "spectrum"}));
+  kind = Kind(file.choice("front_end.kind", {"envelope", "raw", "spectrum", "ratios"}));
   bins = file.whole("front_end.bins", 1, kMaxBins);
   count = file.columns("front_end.channels", 1, setup.channels.count);
   const float* listed = file.indices("front_end.channels", 1, count, setup.channels.count);
@@ -67,9 +67,14 @@ void Encoders::load(ModelReader& file, const Setup& setup) {
   }
 
   trained = file.has("encoder.0.0.bias");
+  if (trained && kind == ratios) {
+    file.require(count == setup.channels.count, "front_end.channels", "leaves one out");
+    ratio_settings.load(file, setup, bins);
+    load_settings.load(file, setup);
+  }
   for (int e = 0; e < count && trained; ++e) {
     Encoder& encoder = encoders[e];
-    int width = kind == raw ? 0 : inputs(setup);
+    int width = kind == raw ? 0 : kind == ratios ? ratio_settings.count : values(setup);
     do {
       encoder.layers[encoder.depth] = load_layer(file, {"encoder.%d.%d", e, encoder.depth}, width);
       width = encoder.layers[encoder.depth++].outputs;

@@ -1,8 +1,8 @@
 // Which front end a model has, and the encoder of each of its channels.
 #pragma once
 
-#include "stream/setup.h"
 #include "wear/layer.h"
+#include "wear/loads.h"
 
 namespace flank {
 
@@ -20,12 +20,13 @@ struct Encoder {
 };
 
 struct Encoders {
-  enum Kind { envelope, raw, spectrum };
+  enum Kind { envelope, raw, spectrum, ratios };
 
   void load(ModelReader& file, const Setup& setup);
 
-  // Values of one channel that the first layer takes.
-  int inputs(const Setup& setup) const;
+  // The values that the front end gives for one channel.
+  int values(const Setup& setup) const;
+  bool is_binned() const { return count > 0 && (kind == envelope || kind == ratios); }
 
   Kind kind;
   int count;  // channels with a front end; 0 in a model that only guards
@@ -34,6 +35,8 @@ struct Encoders {
   bool trained;  // without encoders, the front end only serves to gather training data
   Encoder encoders[FLANK_MAX_CHANNELS];
   int codes;
+  RatioSettings ratio_settings;
+  LoadSettings load_settings;
   const Twiddles* twiddles;
   int raw_passes;          // of kRawUnits units each
   const float* raw_words;  // [quad][pass][frame][kRawWords]

@@ -9,6 +9,7 @@ void FrontEnd::place(Arena& arena, const Setup& setup, const Encoders& encoders,
   setup_ = &setup;
   model_ = &encoders;
   kernels_ = &kernels;
+  ratios_.attach(encoders.ratio_settings, setup.quads());
   const bool spectrum = encoders.kind == Encoders::spectrum;
   sums_ = arena.take<float>(encoders.count * kMaxUnits);
   scratch_ = arena.take<float>(kMaxUnits);
@@ -17,14 +18,13 @@ void FrontEnd::place(Arena& arena, const Setup& setup, const Encoders& encoders,
   transform_ = arena.take<float>(spectrum ? 2 * kSliceSamples + kSliceMagnitudes : 0);
   slice_codes_ = arena.take<double>(spectrum ? encoders.codes : 0);
   room_ = keep_values
-              ? size_t(encoders.inputs(setup)) * (spectrum ? setup.samples / kSliceSamples : 1)
+              ? size_t(encoders.values(setup)) * (spectrum ? setup.samples / kSliceSamples : 1)
               : 0;
   values_ = arena.take<float>(encoders.count * room_);
 }
 
 bool FrontEnd::begin(uint32_t length) {
-  const bool binned = model_->count > 0 && model_->kind == Encoders::envelope;
-  bins_ = {length, binned ? uint32_t(model_->bins) : 1};
+  bins_ = {length, model_->is_binned() ? uint32_t(model_->bins) : 1};
   bin_frames_ = 0;
   std::fill_n(values_, model_->count * room_, NAN);
   switch (model_->kind) {
@@ -33,6 +33,9 @@ bool FrontEnd::begin(uint32_t length) {
         const Layer& layer = model_->encoders[e].layers[0];
         std::copy_n(layer.bias, layer.matrix.width, sums(e));
       }
+      return length >= uint32_t(model_->bins);
+    case Encoders::ratios:
+      ratios_.begin();
       return length >= uint32_t(model_->bins);
     case Encoders::raw:
       std::fill_n(raw_sums_, raw_sums_size(), 0.f);
@@ -50,7 +53,7 @@ void FrontEnd::keep(int e, size_t first, const float* values, size_t count) {
 
 void FrontEnd::take(const Chunk& chunk, uint64_t position) {
   if (model_->count == 0) return;
-  if (model_->kind == Encoders::envelope) take_envelope(chunk, position);
+  if (model_->is_binned()) take_envelope(chunk, position);
   if (model_->kind == Encoders::raw) take_raw(chunk, position);
   if (model_->kind == Encoders::spectrum) take_spectrum(chunk, position);
 }
@@ -78,6 +81,9 @@ void FrontEnd::finish_bin() {
     means[q] = moments_[q].centre + offset;
     variances[q] = higher(all(0), moments_[q].squares * per_frame - offset * offset);
   }
+  const bool takes_ratios = model_->kind == Encoders::ratios;
+  if (takes_ratios && model_->trained) ratios_.take_bin(bins_.bin, means, variances);
+  if (takes_ratios && room_ == 0) return;
   const int first = 2 * bins_.bin / kWaiting * kWaiting, count = 2 * bins_.bin + 2 - first;
   for (int e = 0; e < model_->count; ++e) {
     const unsigned channel = model_->channels[e];
@@ -87,7 +93,7 @@ void FrontEnd::finish_bin() {
   if (count < kWaiting && bins_.end < bins_.length) return;
   for (int e = 0; e < model_->count; ++e) {
     keep(e, first, waiting_[e], count);
-    if (!model_->trained) continue;
+    if (!model_->trained || takes_ratios) continue;
     kernels_->accumulate(model_->encoders[e].layers[0].matrix, first, count, waiting_[e], sums(e),
                          sums(e));
   }
@@ -145,6 +151,11 @@ void FrontEnd::finish(float* codes) {
   }
   for (int e = 0; e < model_->count; ++e) {
     const Encoder& encoder = model_->encoders[e];
+    if (model_->kind == Encoders::ratios) {
+      const Layer& first = encoder.layers[0];
+      for (int i = 0; i < first.matrix.inputs; ++i) scratch_[i] = ratios_.at(i, e);
+      kernels_->accumulate(first.matrix, 0, first.matrix.inputs, scratch_, first.bias, sums(e));
+    }
     if (model_->kind == Encoders::raw) {
       const int channel = model_->channels[e];
       const Layer& first = encoder.layers[0];

@@ -23,6 +23,9 @@ class FrontEnd {
   void take(const Chunk& chunk, uint64_t position);
   void finish(float* codes);
 
+  // These are finished first, by whoever knows the tool's earlier levels.
+  Ratios& ratios() { return ratios_; }
+
   // With keep_values: a row for each channel.
   const float* values() const { return values_; }
   size_t values_per_channel() const { return room_; }
@@ -49,6 +52,7 @@ class FrontEnd {
   const Encoders* model_;
   const Kernels* kernels_;
   Bins bins_;
+  Ratios ratios_;
   Moments moments_[kMaxQuads];
   int bin_frames_;
   float waiting_[FLANK_MAX_CHANNELS][kWaiting];

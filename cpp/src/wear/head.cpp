@@ -6,8 +6,8 @@
 
 namespace flank {
 
-void HeadWeights::load(ModelReader& file, const Setup& setup, int code_count) {
-  codes = code_count;
+void HeadWeights::load(ModelReader& file, const Setup& setup, const Encoders& encoders) {
+  codes = encoders.codes;
   recent_cuts = 1;
   if (codes == 0) return;
   if (file.has("states.names")) {
@@ -31,8 +31,11 @@ void HeadWeights::load(ModelReader& file, const Setup& setup, int code_count) {
   cells.load(file, features());
   recent_cuts = file.whole("wear.window", 1, kMaxRecentCuts);
   output = load_layer(file, "wear.output", cells.outputs());
-  file.require(output.outputs == 1, "wear.output.bias", "has the wrong shape");
-  linear = load_matrix(file, "wear.linear", features() + products, 1);
+  file.require(output.outputs == 1 || output.outputs == 3, "wear.output.bias",
+               "has the wrong shape");
+  pads_recent_cuts = encoders.kind == Encoders::ratios;
+  loads = pads_recent_cuts ? LoadSettings::kInputs * encoders.count : 0;
+  linear = load_matrix(file, "wear.linear", features() + products + loads, output.outputs);
   logarithmic = file.has("wear.log_shift");
   if (logarithmic) log_shift = float(file.number("wear.log_shift", -FLT_MAX, FLT_MAX));
 }
@@ -50,7 +53,7 @@ void Head::place(Arena& arena, const Setup& setup, const HeadWeights& head,
   kernels_ = &kernels;
   earlier_ = 0;
   gru_.place(arena, head.cells, kernels);
-  features_ = arena.take<float>(head.features() + head.products);
+  features_ = arena.take<float>(head.features() + head.products + head.loads);
   output_ = arena.take<float>(kPad);
 }
 
@@ -76,6 +79,7 @@ void Head::set_conditions(uint32_t cut, const float* context) {
 }
 
 void Head::begin(uint32_t cut, const float* context, const RecentCuts& recent) {
+  repeats_ = head_->pads_recent_cuts && recent.count() == 0 ? head_->recent_cuts - 1 : 0;
   if (head_->kind != HeadWeights::wear) return;
   set_conditions(cut, context);
   gru_.reset();
@@ -83,34 +87,56 @@ void Head::begin(uint32_t cut, const float* context, const RecentCuts& recent) {
   earlier_ = recent.count();
 }
 
-bool Head::finish(flank_wear& wear) {
-  return head_->kind == HeadWeights::wear ? estimate_wear(wear) : tell_state(wear);
+bool Head::finish(Evidence& evidence) {
+  return head_->kind == HeadWeights::wear ? estimate_wear(evidence) : tell_state(evidence);
 }
 
-bool Head::estimate_wear(flank_wear& wear) {
+void Head::remember(RecentCuts& recent) const {
+  for (int i = 0; i < std::max(1, repeats_); ++i) recent.add(features_);
+}
+
+float Head::in_target_units(float y) const {
+  if (!std::isfinite(y)) return NAN;
+  // Clamped, because an exp that overflows or underflows writes the host's errno.
+  return std::max(0.f, head_->logarithmic
+                           ? std::exp(std::min(std::max(y, -80.f), 80.f)) - head_->log_shift
+                           : y);
+}
+
+bool Head::estimate_wear(Evidence& evidence) {
   while (earlier_ > 0) catch_up();
+  for (int i = 0; i < repeats_; ++i) {
+    gru_.step(features_);
+    gru_.prepare();
+  }
   head_->output.run(*kernels_, gru_.step(features_), output_);
   kernels_->accumulate(head_->linear, 0, head_->linear.inputs, features_, output_, output_);
-  // Clamped, because an exp that overflows or underflows writes the host's errno.
-  const float y = output_[0];
-  const float estimate =
-      head_->logarithmic ? std::exp(std::min(std::max(y, -80.f), 80.f)) - head_->log_shift : y;
-  if (!std::isfinite(y) || !std::isfinite(estimate)) return false;
-  wear.estimate = std::max(0.f, estimate);
-  return true;
+  evidence.output = in_target_units(output_[0]);
+  if (head_->output.outputs == 1) return std::isfinite(evidence.output);
+  evidence.joined_output = in_target_units(output_[1]);
+  evidence.expected = in_target_units(output_[2]);
+  return std::isfinite(evidence.output + evidence.joined_output + evidence.expected);
 }
 
-bool Head::tell_state(flank_wear& wear) {
+float Head::expected() {
+  if (head_->kind != HeadWeights::wear || head_->output.outputs == 1) return NAN;
+  kernels_->accumulate(head_->linear, head_->codes, head_->conditions + head_->products,
+                       features_ + head_->codes, head_->output.bias, output_);
+  return in_target_units(output_[2]);
+}
+
+bool Head::tell_state(Evidence& evidence) {
   const int states = head_->output.outputs;
   head_->output.run(*kernels_, features_, output_);
   if (!std::all_of(output_, output_ + states, [](float y) { return std::isfinite(y); }))
     return false;
-  wear.state = int(std::max_element(output_, output_ + states) - output_);
+  evidence.state = int(std::max_element(output_, output_ + states) - output_);
   float total = 0;
   for (int i = 0; i < states; ++i) {
-    total += wear.probabilities[i] = std::exp(std::max(output_[i] - output_[wear.state], -80.f));
+    total += evidence.probabilities[i] =
+        std::exp(std::max(output_[i] - output_[evidence.state], -80.f));
   }
-  for (int i = 0; i < states; ++i) wear.probabilities[i] /= total;
+  for (int i = 0; i < states; ++i) evidence.probabilities[i] /= total;
   return true;
 }
 

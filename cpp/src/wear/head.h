@@ -1,7 +1,8 @@
 // From a cut's codes to its wear: a GRU beside a linear path, or a softmax over wear states.
 #pragma once
 
-#include "stream/setup.h"
+#include "wear/encoders.h"
+#include "wear/evidence.h"
 #include "wear/gru.h"
 
 namespace flank {
@@ -12,7 +13,7 @@ constexpr int kMaxProducts = 4096;
 struct HeadWeights {
   enum Kind { none, wear, states };
 
-  void load(ModelReader& file, const Setup& setup, int codes);
+  void load(ModelReader& file, const Setup& setup, const Encoders& encoders);
 
   // What a tool remembers of each earlier cut.
   int features() const { return codes + conditions; }
@@ -27,7 +28,9 @@ struct HeadWeights {
   int products;
   const float* pairs;
   GruWeights cells;
-  int recent_cuts;  // that the GRU reads, this one included
+  int recent_cuts;        // that the GRU reads, this one included
+  int loads;              // inputs of the linear path, after the products
+  bool pads_recent_cuts;  // by repeating the first, so that a short history never looks like youth
   Matrix linear;
   bool logarithmic;
   float log_shift;
@@ -43,6 +46,7 @@ class RecentCuts {
       : rows_(storage), width_(head.features()), room_(head.recent_cuts - 1) {}
 
   void add(const float* features);
+  void clear() { count_ = 0; }
   const float* rows() const { return rows_; }
   int count() const { return count_; }
 
@@ -77,20 +81,27 @@ class Head {
   // The codes go first; the rest is ready after begin().
   float* features() const { return features_; }
 
+  float* loads() const { return features_ + head_->features() + head_->products; }
+
   // As it ends. False if the network's answer is not a number.
-  bool finish(flank_wear& wear);
+  bool finish(Evidence& evidence);
+  void remember(RecentCuts& recent) const;
+
+  // Or, for a cut whose signals cannot be used, only the wear expected at its age.
+  float expected();
 
  private:
   void set_conditions(uint32_t cut, const float* context);
-  bool estimate_wear(flank_wear& wear);
-  bool tell_state(flank_wear& wear);
+  bool estimate_wear(Evidence& evidence);
+  float in_target_units(float y) const;
+  bool tell_state(Evidence& evidence);
 
   const Setup* setup_;
   const HeadWeights* head_;
   const Kernels* kernels_;
   Gru gru_;
   const float* next_earlier_;
-  int earlier_ = 0;
+  int earlier_ = 0, repeats_;
   float *features_, *output_;
 };
 

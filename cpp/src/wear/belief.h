@@ -1,0 +1,52 @@
+// What the filter's estimate comes to: an interval, the cuts that are left, and advice.
+#pragma once
+
+#include "wear/advice.h"
+#include "wear/evidence.h"
+
+namespace flank {
+
+class Belief {
+ public:
+  Belief() = default;
+  explicit Belief(const Calibration& calibration)
+      : model_(&calibration), filter_(calibration.filter), pace_(calibration.belief.usual_pace) {}
+
+  void take_cut(uint32_t cut, const Evidence& evidence, float limit);
+  void take_reading(uint32_t cut, float wear_mm);
+  flank_wear wear(const Limits& limits) const;
+  bool is_joined() const { return is_joined_; }
+
+  template <typename File>
+  void fields(File& file) {
+    filter_.fields(file);
+    file.whole("belief.cut", cut_);
+    file.whole("belief.read_at", read_at_, -1);
+    file.whole("belief.is_joined", is_joined_);
+    file.whole("belief.began_unusually", began_unusually_);
+    file.reals("belief.pace", &pace_, 1);
+    file.reals("belief.damage", &damage_, 1);
+    file.reals("belief.left", &left_, 1);
+    file.reals("belief.left_until", &left_until_, 1);
+  }
+
+ private:
+  double deviation() const;
+  double safe_count(float limit) const;
+  bool goes_by_count() const { return model_->belief.by_count && read_at_ < 0; }
+  bool is_due(float limit) const;
+  double cuts_left(float limit) const;
+  flank_reason why_unknown() const;
+
+  const Calibration* model_;
+  Filter filter_;
+  uint32_t cut_ = 0;
+  int64_t read_at_ = -1;  // the cut after which it was last measured
+  bool is_joined_ = false, began_unusually_ = false;
+  double pace_;             // wear in a cut, smoothed
+  double damage_ = 0;       // the wear that sudden rises in load may stand for
+  double left_ = 0;         // cuts, smoothed
+  float left_until_ = NAN;  // the limit which that is for
+};
+
+}  // namespace flank

@@ -1,0 +1,43 @@
+#include "wear/estimator.h"
+
+namespace flank {
+
+void Estimator::place(Arena& arena, const Setup& setup, const Encoders& encoders,
+                      const HeadWeights& head, const Kernels& kernels, bool keep_values) {
+  encoders_ = &encoders;
+  front_end_.place(arena, setup, encoders, kernels, keep_values);
+  head_.place(arena, setup, head, kernels);
+}
+
+void Estimator::begin(uint32_t cut, const float* context, EarlierCuts& earlier) {
+  cut_ = cut;
+  // After cuts that told nothing, those before them are too old to judge this one by.
+  if (encoders_->kind == Encoders::ratios && !earlier.loads.follows(cut)) earlier.recent.clear();
+  head_.begin(cut, context, earlier.recent);
+}
+
+Evidence Estimator::finish(EarlierCuts& earlier, bool has_alarmed) {
+  Evidence evidence(has_alarmed ? FLANK_REASON_ALARM : FLANK_REASON_NONE);
+  Loads loads = earlier.loads;
+  if (encoders_->kind == Encoders::ratios) {
+    Ratios& ratios = front_end_.ratios();
+    ratios.finish();
+    evidence.load_jump = loads.add(encoders_->load_settings, cut_,
+                                   reinterpret_cast<float*>(ratios.levels()), head_.loads());
+    evidence.first_load = loads.first_load(encoders_->load_settings);
+  }
+  front_end_.finish(head_.features());
+  if (!head_.finish(evidence)) return Evidence(FLANK_REASON_OUTSIDE_TRAINING);
+  if (has_alarmed) return evidence;
+  earlier.loads = loads;
+  head_.remember(earlier.recent);
+  return evidence;
+}
+
+Evidence Estimator::finish_without_signals(flank_reason problem) {
+  Evidence evidence(problem);
+  evidence.expected = head_.expected();
+  return evidence;
+}
+
+}  // namespace flank

@@ -1,0 +1,46 @@
+#include "wear/tracker.h"
+
+namespace flank {
+namespace {
+
+constexpr float kMostReading = 5;         // times the most that training measured
+constexpr float kLeastReading = 1.f / 7;  // of the estimate: any less looks like a slipped point
+
+}  // namespace
+
+void Tracker::take_cut(uint32_t cut, const Evidence& evidence, const Limits& limits) {
+  problem_ = evidence.problem;
+  has_estimate_ = !std::isnan(evidence.output) || evidence.state >= 0;
+  // The filter never hears a cut that alarmed.
+  is_garbled_ = evidence.is_garbled && !model_->has_filter;
+  has_refused_ = false;
+  model_->has_filter ? belief_.take_cut(cut, evidence, limits.limit())
+                     : passed_.take_cut(cut, evidence);
+}
+
+bool Tracker::take_reading(uint32_t cut, float wear_mm, const Limits& limits) {
+  if (!model_->is_in_mm) return true;
+  if (wear_mm > kMostReading * model_->most_measured && !(wear_mm <= 2 * limits.limit()))
+    return false;
+  const flank_wear before = believed(limits);
+  has_refused_ =
+      !has_refused_ && wear_mm < kLeastReading * before.estimate && wear_mm < before.low / 3;
+  if (has_refused_) return false;
+  model_->has_filter ? belief_.take_reading(cut, wear_mm) : passed_.take_reading(cut, wear_mm);
+  problem_ = FLANK_REASON_NONE;
+  has_estimate_ = true;
+  is_garbled_ = false;
+  return true;
+}
+
+flank_wear Tracker::wear(const Limits& limits) const {
+  if (problem_ == FLANK_REASON_NO_CUT_YET) return unknown_wear(FLANK_REASON_NO_CUT_YET);
+  flank_wear wear = believed(limits);
+  if (!has_estimate_) wear.estimate = wear.low = wear.high = NAN;
+  // What is left of a broken cut must not pass for wear, which relearning could not lift.
+  if (is_garbled_) wear.advice = FLANK_ADVICE_UNKNOWN;
+  if (problem_ != FLANK_REASON_NONE) doubt(wear, flank_reason(problem_));
+  return wear;
+}
+
+}  // namespace flank

@@ -1,0 +1,51 @@
+// One tool's wear, from all the evidence so far: its cuts, and readings under a microscope.
+#pragma once
+
+#include <utility>
+
+#include "wear/belief.h"
+#include "wear/pass_through.h"
+
+namespace flank {
+
+class Tracker {
+ public:
+  Tracker() = default;
+  explicit Tracker(const Calibration& calibration)
+      : model_(&calibration), belief_(calibration), passed_(calibration) {}
+
+  // Also for a cut that told nothing, which still ages the tool.
+  void take_cut(uint32_t cut, const Evidence& evidence, const Limits& limits);
+
+  // False if it is refused.
+  bool take_reading(uint32_t cut, float wear_mm, const Limits& limits);
+
+  // Until the next sound cut or reading. True if that is news.
+  bool withdraw_advice(flank_reason reason) { return std::exchange(problem_, reason) != reason; }
+
+  flank_wear wear(const Limits& limits) const;
+  bool is_joined() const { return belief_.is_joined(); }
+
+  template <typename File>
+  void fields(File& file) {
+    file.whole("problem", problem_, 0, kLastReason);
+    file.whole("has_estimate", has_estimate_);
+    file.whole("is_garbled", is_garbled_);
+    file.whole("has_refused", has_refused_);
+    model_->has_filter ? belief_.fields(file) : passed_.fields(file);
+  }
+
+ private:
+  flank_wear believed(const Limits& limits) const {
+    return model_->has_filter ? belief_.wear(limits) : passed_.wear(limits);
+  }
+
+  const Calibration* model_;
+  int32_t problem_ = FLANK_REASON_NO_CUT_YET;
+  bool has_estimate_ = false, is_garbled_ = false;
+  bool has_refused_ = false;  // the last reading, as too low
+  Belief belief_;
+  PassThrough passed_;
+};
+
+}  // namespace flank
