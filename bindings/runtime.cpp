@@ -190,6 +190,16 @@ class Monitor {
     check(function(handle_.get(), arguments...), what);
   }
 
+  // Returns the event that it brings about, so that a loop over feed's events meets only cuts.
+  py::object measured(float wear_mm) {
+    send("measured", flank_measured, wear_mm);
+    const auto lock = hold(consumer_);
+    for (size_t i = waiting_.size(); i-- > 0;) {
+      if (py::hasattr(waiting_[i], "wear_mm")) return waiting_.attr("pop")(i);
+    }
+    return py::none();  // another thread's poll has taken it
+  }
+
   py::object status() {
     auto status = sized<flank_status>();
     const auto lock = hold(consumer_);
@@ -297,6 +307,9 @@ class Monitor {
                       text(flank_channel_name(model_.handle.get(), event.channel)));
       case FLANK_EVENT_GAP:
         return gap_(text(event.tool), event.start, event.end);
+      case FLANK_EVENT_READING:
+        return with_wear(reading_, event.tool, count(event.cut, 0), event.wear, event.reading,
+                         py::none(), "reading");
       case FLANK_EVENT_ENTRY:
         return entry_(text(event.tool), count(event.cut, 1), event.start);
       case FLANK_EVENT_EXIT:
@@ -316,7 +329,7 @@ class Monitor {
   std::unique_ptr<flank_monitor, decltype(&flank_monitor_free)> handle_{nullptr,
                                                                         flank_monitor_free};
   std::mutex producer_, consumer_;
-  const Record cut_{"CutEvent"}, status_{"Status"};
+  const Record cut_{"CutEvent"}, reading_{"ReadingEvent"}, status_{"Status"};
   py::object alarm_, gap_, entry_, exit_, trace_event_;
   py::dtype float32_ = py::dtype::of<float>();
   py::str cut_name_{"cut"};
@@ -384,6 +397,15 @@ PYBIND11_MODULE(_runtime, module) {
                  flank_check_limit(model.handle.get(), limit, &meant) == FLANK_TOO_LARGE;
              return py::make_tuple(too_large, number(meant));
            })
+      .def("run_filter",
+           [](const Model& model, const Block& evidence, bool is_joined) {
+             const size_t cuts = evidence.size() / 3;
+             Block beliefs({cuts, size_t(3)});
+             check(flank_run_filter(model.handle.get(), is_joined, evidence.data(), cuts,
+                                    beliefs.mutable_data()),
+                   "run_filter");
+             return beliefs;
+           })
       .def("sections", [](const Model& model) {
         return arrays([&](size_t i, flank_array* array) {
           return flank_read_section(model.handle.get(), i, array);
@@ -399,6 +421,7 @@ PYBIND11_MODULE(_runtime, module) {
       .def("select_tool", command("select_tool", flank_select_tool))
       .def("forget_tool", command("forget_tool", flank_forget_tool))
       .def("count_cuts", command("count_cuts", flank_count_cuts))
+      .def("measured", &Monitor::measured)
       .def("relearn", command("relearn", flank_relearn))
       .def("start_cut", command("start_cut", flank_start_cut))
       .def("set_gate", command("set_gate", flank_set_gate))

@@ -406,9 +406,9 @@ FLANK_API flank_result flank_read_section(const flank_model* model, size_t index
 FLANK_API flank_result flank_read_trace(const flank_monitor* monitor, size_t index,
                                         flank_array* array);
 
-/* [any] Runs the model's filter through `cuts` cuts of one tool. Each has two `evidence` values:
- * the wear expected at its age, and the network's output or NaN. Each gets three `beliefs`: the
- * wear, its deviation before calibration, and what the next cut adds. */
+/* [any] Runs the model's filter through `cuts` cuts of one tool. Each has three `evidence` values:
+ * the wear expected at its age, the network's output or NaN, and a reading after it or NaN. Each
+ * gets three `beliefs`: the wear, its deviation before calibration, and what the next cut adds. */
 FLANK_API flank_result flank_run_filter(const flank_model* model, int joined, const float* evidence,
                                         size_t cuts, float* beliefs);
 

@@ -36,6 +36,28 @@ class CutEvent:
     event: Literal["cut"] = "cut"
 
 
+@dataclass(frozen=True, slots=True)
+class ReadingEvent:
+    """The wear was measured after the tool's cut number `cut`, and is now believed to be this.
+
+    If the reading was refused, `reason` is `implausible`.
+    """
+
+    tool: str | None
+    cut: int
+    estimate: float | None
+    low: float | None
+    high: float | None
+    remaining_cuts: int | None
+    advice: Advice
+    reason: str | None
+    state: str | None
+    probabilities: tuple[float, ...] | None
+    wear_mm: float
+    file: str | None = None
+    event: Literal["reading"] = "reading"
+
+
 class _WithoutWear:
     """Reads as a cut of which nothing is known, so a loop written for cuts outlives an alarm."""
 
@@ -115,7 +137,16 @@ class TraceEvent:
     event: Literal["trace"] = "trace"
 
 
-Event = CutEvent | AlarmEvent | GapEvent | NoCutEvent | EntryEvent | ExitEvent | TraceEvent
+Event = (
+    CutEvent
+    | AlarmEvent
+    | GapEvent
+    | NoCutEvent
+    | ReadingEvent
+    | EntryEvent
+    | ExitEvent
+    | TraceEvent
+)
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 
 from flank import _runtime
 from flank.errors import FlankError
-from flank.events import Event, Status
+from flank.events import Event, ReadingEvent, Status
 from flank.model import Model
-from flank.signals import MAX_NAME_BYTES, Channel, Context
+from flank.signals import MAX_NAME_BYTES, MAX_WEAR_MM, Channel, Context
 from flank.storage import PathLike, locked, read_whole, write_whole
 
 
@@ -72,6 +72,27 @@ class Monitor:
     def count_cuts(self, cuts: int) -> None:
         """The current tool made so many cuts unwatched. Even 0 settles an uncertain count."""
         self._native.count_cuts(cuts)
+
+    def measured(self, wear_mm: float) -> ReadingEvent | None:
+        """The current tool's flank wear, as read under a microscope. Returns the new belief.
+
+        That may set the advice to change, or lift it. An implausible reading raises an error. With
+        two threads, the one that polls may get the event instead.
+        """
+        if not 0 <= wear_mm <= MAX_WEAR_MM:
+            raise FlankError(f"a reading is from 0 to {MAX_WEAR_MM} mm, not {wear_mm:g}")
+        event = self._native.measured(wear_mm)
+        if event and event.reason in ("no_tool", "too_many_tools"):
+            raise FlankError("a reading needs a declared tool in the spindle")
+        if event and event.reason == "implausible":
+            is_low = event.estimate is not None and wear_mm < event.estimate
+            cause = (
+                "far below the estimate; if it is right, give it again"
+                if is_low
+                else "far past what training measured; give it in millimetres"
+            )
+            raise FlankError(f"a reading of {wear_mm:g} mm is {cause}")
+        return event
 
     def relearn(self) -> None:
         """An operator has found the tool sound, and it is the process that has changed."""

@@ -10,9 +10,12 @@ MAX_CONTEXT = 16
 MAX_CATEGORIES = 32
 MAX_STATES = 8
 MAX_NAME_BYTES = 63
-MIN_CUT_SAMPLES = 20
+MAX_WEAR_MM = 10
+MIN_CUT_SAMPLES = 1
 MAX_CUT_SAMPLES = 2**30
 MAX_RAW_SAMPLES = 2**18
+
+FEWEST_WORKED_OUT = 20  # samples in a cut whose length is worked out; fewer come of a slip
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,7 @@ class CutLength:
     feed_mm_per_rev: float | str | None = None
     spindle_rpm: float | str | None = None
     retract_s: float = 0.0  # peck drilling: the longest pause that still belongs to the same hole
+    repeat: bool = False  # windows follow each other for as long as the load lasts; each is a cut
 
 
 @dataclass(frozen=True)

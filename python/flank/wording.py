@@ -40,6 +40,9 @@ REASONS = {
     "doubtful_state": "the last state can't be ruled out",
     "not_recorded": "its last cut was not seen",
     "breakage": "the tool broke",
+    "count": "by count, since the sensors add nothing",
+    "unusual_start": "its first loads were unlike those of training",
+    "outlived": "it has far outlived every tool in training",
     "bad_clock": "a clock in the context fell, stalled or jumped",
     "no_trigger": "the tool seems to cut, but the trigger does not fire",
 }

@@ -177,10 +177,11 @@ flank_result flank_run_filter(const flank_model* model, int joined, const float*
     return FLANK_BAD_ARGUMENT;
   const FloatMode mode;
   Filter filter(model->calibration.filter);
-  for (; cuts > 0; --cuts, evidence += 2) {
+  for (; cuts > 0; --cuts, evidence += 3) {
     filter.take_cuts(1, evidence[0], evidence[1], joined != 0);
     for (double value : {filter.wear(), filter.deviation(), filter.rate()})
       *beliefs++ = float(value);
+    if (!std::isnan(evidence[2])) filter.take_reading(evidence[2]);
   }
   return FLANK_OK;
 }

@@ -20,12 +20,11 @@ from flank.errors import FlankError
 from flank.recordings.files import stated_units
 from flank.recordings.numbers import decimal_mark, is_number, to_number
 from flank.recordings.spelling import closest, plain, suggest
-from flank.signals import MAX_CATEGORIES, Context
+from flank.signals import MAX_CATEGORIES, MAX_WEAR_MM, Context
 
 NOT_GIVEN = {"", "-", "--", "\u2013", "\u2014", "na", "n/a", "#n/a", "nan", "null", "none"}
 YES = {"yes", "y", "true", "1", "1.0", "x", "ja", "wahr", "oui", "vrai", "si", "sí", "sì"}
 NO = {"no", "n", "false", "0", "0.0", "nein", "falsch", "non", "faux"}
-MAX_WEAR_MM = 10.0
 MAX_FIRST_CUT = 10**9
 RECORDINGS_TRIED = 3
 

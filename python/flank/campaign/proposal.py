@@ -14,7 +14,7 @@ from flank.campaign.contents import Campaign, Recording
 from flank.campaign.cuts import find_cuts
 from flank.errors import FlankError
 from flank.recordings import Samples
-from flank.signals import MIN_CUT_SAMPLES, CutLength, Setup, Trigger
+from flank.signals import FEWEST_WORKED_OUT, CutLength, Setup, Trigger
 
 THRESHOLD_SHARE = 0.3  # of the way from idle to the load of the lightest cuts
 WINDOW_SHARE = 0.85  # of the time that the shortest cuts are loaded, to end before the exit
@@ -30,9 +30,9 @@ class _Candidate:
 
 def propose(setup: Setup, recordings: Sequence[Samples]) -> tuple[Setup, list[str]]:
     """The setup with a trigger, if a channel makes one, and a length; and what to tell the user."""
-    sound = [r for r in recordings if len(r) >= MIN_CUT_SAMPLES and np.isfinite(r).all()]
+    sound = [r for r in recordings if len(r) >= FEWEST_WORKED_OUT and np.isfinite(r).all()]
     if not sound:
-        raise FlankError(f"no recording has {MIN_CUT_SAMPLES} or more samples, all finite")
+        raise FlankError(f"no recording has {FEWEST_WORKED_OUT} or more samples, all finite")
     candidates = (
         _candidate(name, [samples[:, index] for samples in sound], sign)
         for index, name in enumerate(setup.channel_names)
@@ -80,7 +80,7 @@ def _candidate(name: str, signals: list[Samples], sign: int) -> _Candidate | Non
 
     rise = THRESHOLD_SHARE * lightest
     loaded_samples = float(np.median([_longest_run(load > rise) for load in loads]))
-    if loaded_samples < MIN_CUT_SAMPLES:
+    if loaded_samples < FEWEST_WORKED_OUT:
         return None
     steps = (np.diff(load)[load[1:] > rise] for load in loads)
     noise = np.median([np.abs(step).mean() for step in steps if len(step)])
@@ -94,7 +94,7 @@ def _longest_run(flags: NDArray[np.bool_]) -> int:
 
 
 def _window(loaded_samples: float) -> CutLength:
-    return CutLength(max(MIN_CUT_SAMPLES, int(float(f"{WINDOW_SHARE * loaded_samples:.3g}"))))
+    return CutLength(max(FEWEST_WORKED_OUT, int(float(f"{WINDOW_SHARE * loaded_samples:.3g}"))))
 
 
 def _starts(setup: Setup, recordings: Sequence[Samples]) -> list[list[int]]:

@@ -125,6 +125,7 @@ SECTIONS: dict[str, Checks] = {
         "samples": _cut_samples,
         **dict.fromkeys(FEED_KEYS, _number_or_column),
         "retract_s": _not_negative,
+        "repeat": _flag,
     },
     "channel": {"column": _text, "scale": _not_zero, "unit": lambda unit: unit and _name(unit)},
 }
@@ -258,10 +259,10 @@ def check_cut_length(cut: CutLength, rate_hz: float, context: dict[str, float | 
         given = [getattr(cut, key) for key in FEED_KEYS]
         thickness, feed, rpm = (_positive(context.get(value, value)) for value in given)
         samples = 60 * thickness * rate_hz / feed / rpm
-        if not signals.MIN_CUT_SAMPLES - 0.5 <= samples <= signals.MAX_CUT_SAMPLES:
+        if not signals.FEWEST_WORKED_OUT - 0.5 <= samples <= signals.MAX_CUT_SAMPLES:
             raise FlankError(
                 f"{thickness:g} mm at {feed:g} mm/rev and {rpm:g} rpm lasts {samples:.0f} samples, "
-                f"and a cut must last {signals.MIN_CUT_SAMPLES} to {signals.MAX_CUT_SAMPLES}"
+                f"and a cut must last {signals.FEWEST_WORKED_OUT} to {signals.MAX_CUT_SAMPLES}"
             )
 
 

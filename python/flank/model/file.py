@@ -124,6 +124,7 @@ def _setup_entries(setup: Setup) -> Entries:
         yield "trigger.falling", trigger.falling
     cut = setup.cut
     yield "cut.retract_samples", round(cut.retract_s * setup.sample_rate_hz)
+    yield "cut.repeat", cut.repeat
     if cut.samples is None:
         factors = cut.thickness_mm, cut.feed_mm_per_rev, cut.spindle_rpm
         names = setup.context_names
@@ -184,12 +185,15 @@ def read_setup(sections: Sections) -> Setup:
         channel = channels[int(number("trigger.channel"))].name
         trigger = Trigger(channel, number("trigger.threshold"), bool(number("trigger.falling")))
     rate = number("sample_rate_hz")
-    cut = CutLength(int(number("cut.samples")), retract_s=number("cut.retract_samples") / rate)
+    repeat = "cut.repeat" in sections and bool(number("cut.repeat"))
+    cut = CutLength(
+        int(number("cut.samples")), retract_s=number("cut.retract_samples") / rate, repeat=repeat
+    )
     if "cut.factors" in sections:
         pairs = zip(sections["cut.factors"][0], sections["cut.sources"][0], strict=True)
         # Through text, so that a feed of 0.2 does not come back as 0.20000000298.
         thickness, feed, rpm = (names[int(at) - 1] if at else float(str(x)) for x, at in pairs)
-        cut = CutLength(None, thickness, feed, rpm, cut.retract_s)
+        cut = CutLength(None, thickness, feed, rpm, cut.retract_s, repeat)
     return Setup(rate, channels, cut, trigger, context)
 
 
