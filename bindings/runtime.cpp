@@ -397,6 +397,15 @@ PYBIND11_MODULE(_runtime, module) {
                  flank_check_limit(model.handle.get(), limit, &meant) == FLANK_TOO_LARGE;
              return py::make_tuple(too_large, number(meant));
            })
+      .def("run_ratios",
+           [](const Model& model, const Block& numbers, const Block& values, size_t width) {
+             const size_t cuts = numbers.size(), channels = model.info.channels;
+             Block inputs({cuts, width, channels}), loads({cuts, size_t(4), channels});
+             check(flank_run_ratios(model.handle.get(), numbers.data(), values.data(), cuts,
+                                    inputs.mutable_data(), loads.mutable_data()),
+                   "run_ratios");
+             return py::make_tuple(inputs, loads);
+           })
       .def("run_filter",
            [](const Model& model, const Block& evidence, bool is_joined) {
              const size_t cuts = evidence.size() / 3;

@@ -1,5 +1,5 @@
 set(sources
-  api/decisions api/models api/monitors api/states
+  api/decisions api/models api/monitors api/states api/training
   checks/clocks checks/guard checks/hidden_cuts checks/sensors checks/watchdog
   format/container format/model_reader format/section format/state_fields
   kernels/portable kernels/select kernels/twiddles

@@ -406,6 +406,12 @@ FLANK_API flank_result flank_read_section(const flank_model* model, size_t index
 FLANK_API flank_result flank_read_trace(const flank_monitor* monitor, size_t index,
                                         flank_array* array);
 
+/* [any] Takes `cuts` cuts of one tool from the front end to the encoders. Each has its number and
+ * its trace's `values`. Each gets, as rows of channels, the encoders' `inputs` and four `loads`. */
+FLANK_API flank_result flank_run_ratios(const flank_model* model, const float* numbers,
+                                        const float* values, size_t cuts, float* inputs,
+                                        float* loads);
+
 /* [any] Runs the model's filter through `cuts` cuts of one tool. Each has three `evidence` values:
  * the wear expected at its age, the network's output or NaN, and a reading after it or NaN. Each
  * gets three `beliefs`: the wear, its deviation before calibration, and what the next cut adds. */

@@ -17,6 +17,8 @@ Activation = Literal["linear", "relu", "tanh", "sigmoid"]
 
 SLICE_SAMPLES = 1024
 SLICE_MAGNITUDES = 512
+PARTS = 10
+LEAST_RATIO = 0.02
 
 
 @dataclass(frozen=True)
@@ -24,13 +26,40 @@ class FrontEnd:
     """How one cut of one channel becomes values.
 
     `envelope`: mean, standard deviation, mean, ... of `bins` bins; bin b of a cut of n samples
-    starts at sample b * n // bins. `raw`: the samples. `spectrum`: a row of magnitudes,
+    starts at sample b * n // bins. `ratios`: the same values, which `Ratios` then takes
+    on. `raw`: the samples. `spectrum`: a row of magnitudes,
     abs(rfft(slice))[:512], for each whole slice; a cut's code is the mean of its slices' codes.
     """
 
-    kind: Literal["envelope", "raw", "spectrum"] = "envelope"
+    kind: Literal["envelope", "raw", "spectrum", "ratios"] = "envelope"
     channels: tuple[int, ...] = ()  # the channels that have an encoder, in rising order
     bins: int = 20
+
+
+@dataclass(frozen=True)
+class Ratios:
+    """Puts an envelope in a form that a sensor's gain hardly touches. Columns are channels.
+
+    A bin's power is its mean squared plus its variance, and P is the mean power plus `floor`
+    squared. The first ratio is the level, log(P) / 2. Then come log(x / P + LEAST_RATIO ** 2) / 2
+    for x the power of each of the cut's PARTS, and for x the variance; but not with only one bin.
+    Each is clipped, and the encoders get the level's running mean in place of the level.
+    """
+
+    floor: Array
+    low: Array
+    high: Array
+
+
+@dataclass(frozen=True)
+class Loads:
+    """A tool's levels from cut to cut. The linear path reads four rows of channels: the level, its
+    running mean, and each less the mean of the tool's `first_cuts`."""
+
+    newest: float  # a cut's weight in the running mean, or more in a tool's first cuts
+    first_cuts: int
+    shares: Array  # of each channel, in the one number that stands for a cut's load
+    usual_rise: float  # of that number in a cut
 
 
 @dataclass(frozen=True)
@@ -75,9 +104,12 @@ class WearHead:
     """A cut's features are its codes, then its standardised conditions.
 
     y = output(GRU over the features of the last `recent_cuts` cuts, from a zero state)
-        + linear . (features, products)
+        + (features, products, loads) . linear
     The estimate is max(y, 0), or max(exp(y) - log_shift, 0) when there is a `log_shift`.
-    A tool with fewer cuts gives the GRU fewer steps.
+    A tool with fewer cuts gives the GRU fewer steps; with ratios, its first is repeated.
+
+    For a filter, y has three values: for a tool followed from new, for one joined in mid-life, and
+    the wear expected from the conditions alone.
     """
 
     conditions: Conditions
@@ -97,10 +129,21 @@ class StateHead:
 
 
 @dataclass(frozen=True)
+class RatiosAlone:
+    """The start of a network, through which training gets its inputs from the runtime."""
+
+    front_end: FrontEnd
+    ratios: Ratios
+    loads: Loads
+
+
+@dataclass(frozen=True)
 class Network:
     front_end: FrontEnd
     encoders: tuple[tuple[Dense, ...], ...]  # the layers of each channel of the front end
     head: WearHead | StateHead
+    ratios: Ratios | None = None
+    loads: Loads | None = None
 
 
 def share_words(weights: Array) -> NDArray[np.float32]:

@@ -171,21 +171,6 @@ const char* flank_state_name(const flank_model* model, size_t state) {
   return is_live(model) ? model->head.state_names[state] : nullptr;
 }
 
-flank_result flank_run_filter(const flank_model* model, int joined, const float* evidence,
-                              size_t cuts, float* beliefs) {
-  if (!is_live(model) || !model->calibration.has_filter || !evidence || !beliefs)
-    return FLANK_BAD_ARGUMENT;
-  const FloatMode mode;
-  Filter filter(model->calibration.filter);
-  for (; cuts > 0; --cuts, evidence += 3) {
-    filter.take_cuts(1, evidence[0], evidence[1], joined != 0);
-    for (double value : {filter.wear(), filter.deviation(), filter.rate()})
-      *beliefs++ = float(value);
-    if (!std::isnan(evidence[2])) filter.take_reading(evidence[2]);
-  }
-  return FLANK_OK;
-}
-
 flank_result flank_read_section(const flank_model* model, size_t index, flank_array* array) {
   const Section* section = is_live(model) ? model->file.at(index) : nullptr;
   if (!section || !is_sized(array)) return FLANK_BAD_ARGUMENT;

@@ -51,10 +51,13 @@ void SensorChecks::begin(bool follows_on) {
 }
 
 Lanes SensorChecks::on_rail(int q, Quad level, const float* drift) const {
-  level += quad_at(drift + q * kQuad);
-  // Loose enough for a file saved with fewer digits.
-  const auto is = [&](Quad rail) { return magnitude(level - rail) <= 1e-3f * magnitude(rail); };
-  return is(expected_->rails[0][q]) | is(expected_->rails[1][q]);
+  // A rail moves with the scale that a channel is given, so it is any extreme near that of
+  // training.
+  const Quad raw = level + quad_at(drift + q * kQuad);
+  const auto is = [&](Quad rail, Quad extreme) {
+    return (level == extreme) & (raw / rail > 0.65f) & (raw / rail < 1.5f);
+  };
+  return is(expected_->rails[0][q], seen[kLow][q]) | is(expected_->rails[1][q], seen[kHigh][q]);
 }
 
 int SensorChecks::take(const Chunk& chunk, const float* drift) {

@@ -167,6 +167,7 @@ bool CutSignals::read_trace(size_t index, flank_array& array) const {
       floats("values", spindle_.model->encoders.count, estimator_.front_end().values_per_channel(),
              estimator_.front_end().values()),
       floats("seen", SensorChecks::kRows, FLANK_MAX_CHANNELS, sensors_.seen),
+      floats("codes", 1, spindle_.model->head.codes, estimator_.features()),
       floats("outputs", 1, 2, outputs_),
       floats("length_and_quiet", 1, 2, length_and_quiet_),
       floats("levels", kGuardBins, channels, guard_.levels.data),

@@ -47,7 +47,7 @@ void Belief::take_reading(uint32_t cut, float wear_mm) {
 }
 
 double Belief::deviation() const {
-  const double seen = filter_.deviation() * model_->belief.scale[is_joined_],
+  const double seen = filter_.deviation() * model_->belief.scale[footing()],
                unseen = filter_.unseen_wear() / 2;
   return std::sqrt(seen * seen + unseen * unseen);
 }
@@ -65,13 +65,13 @@ bool Belief::is_due(float limit) const {
            filter_.wear() >= limit + model_->belief.reach * deviation();
   // Early in a life the estimate itself must reach the limit, and not just its margin.
   const double threshold =
-      cut_ < safe_count(limit) / 2 && !is_joined_ ? 0 : model_->belief.threshold[is_joined_];
+      cut_ < safe_count(limit) / 2 && !is_joined_ ? 0 : model_->belief.threshold[footing()];
   return filter_.wear() + filter_.rate() - limit >= threshold * deviation();
 }
 
 double Belief::cuts_left(float limit) const {
   // The margin is below zero, and grows with the wear.
-  const double margin = model_->belief.threshold[is_joined_] * deviation(),
+  const double margin = model_->belief.threshold[footing()] * deviation(),
                shift = model_->filter.log_shift;
   const double growth = shift > 0 ? margin / (filter_.wear() + shift) : 0;
   const double room = (limit + margin - filter_.rate() - filter_.wear()) / (1 - growth);

@@ -31,6 +31,7 @@ class Belief {
   }
 
  private:
+  int footing() const { return read_at_ > 0 ? 2 : is_joined_; }
   double deviation() const;
   double safe_count(float limit) const;
   bool goes_by_count() const { return model_->belief.by_count && read_at_ < 0; }

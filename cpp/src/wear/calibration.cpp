@@ -39,8 +39,8 @@ void BeliefSettings::load(ModelReader& file) {
   const auto positive = [&](const char* name) {
     return float(file.number(Tag("belief") / name, FLT_MIN, FLT_MAX));
   };
-  scale = file.floats("belief.scale", 1, 2);
-  threshold = file.floats("belief.threshold", 1, 2);
+  scale = file.floats("belief.scale", 1, 3);
+  threshold = file.floats("belief.threshold", 1, 3);
   reach = positive("reach");
   usual_pace = positive("usual_pace");
   first_cuts = positive("first_cuts");

@@ -15,7 +15,7 @@ struct Curve {
   int rows, columns;
 };
 
-// A pair is for a tool followed from new, and for one joined in mid-life.
+// The first two have three values: for a tool followed from new, joined in mid-life, and measured.
 struct BeliefSettings {
   void load(ModelReader& file);
 

@@ -67,7 +67,7 @@ void Encoders::load(ModelReader& file, const Setup& setup) {
   }
 
   trained = file.has("encoder.0.0.bias");
-  if (trained && kind == ratios) {
+  if (kind == ratios && (trained || file.has("ratios.floor"))) {
     file.require(count == setup.channels.count, "front_end.channels", "leaves one out");
     ratio_settings.load(file, setup, bins);
     load_settings.load(file, setup);

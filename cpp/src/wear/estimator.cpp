@@ -22,8 +22,7 @@ Evidence Estimator::finish(EarlierCuts& earlier, bool has_alarmed) {
   if (encoders_->kind == Encoders::ratios) {
     Ratios& ratios = front_end_.ratios();
     ratios.finish();
-    evidence.load_jump = loads.add(encoders_->load_settings, cut_,
-                                   reinterpret_cast<float*>(ratios.levels()), head_.loads());
+    evidence.load_jump = loads.add(encoders_->load_settings, cut_, ratios.levels(), head_.loads());
     evidence.first_load = loads.first_load(encoders_->load_settings);
   }
   front_end_.finish(head_.features());

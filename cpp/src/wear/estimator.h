@@ -26,6 +26,8 @@ class Estimator {
   FrontEnd& front_end() { return front_end_; }
   const FrontEnd& front_end() const { return front_end_; }
 
+  const float* features() const { return head_.features(); }
+
   // Once the cut has its number. `earlier` must then stay as it is, until the cut is finished.
   void begin(uint32_t cut, const float* context, EarlierCuts& earlier);
   void catch_up() { head_.catch_up(); }

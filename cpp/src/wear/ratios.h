@@ -28,7 +28,7 @@ class Ratios {
   void finish();
 
   float at(int ratio, int channel) const { return rows_[ratio][channel / kQuad][channel % kQuad]; }
-  Quad* levels() { return rows_[0]; }
+  float* levels() { return reinterpret_cast<float*>(rows_[0]); }
 
  private:
   const RatioSettings* settings_;

@@ -23,8 +23,8 @@ bool Tracker::take_reading(uint32_t cut, float wear_mm, const Limits& limits) {
   if (wear_mm > kMostReading * model_->most_measured && !(wear_mm <= 2 * limits.limit()))
     return false;
   const flank_wear before = believed(limits);
-  has_refused_ =
-      !has_refused_ && wear_mm < kLeastReading * before.estimate && wear_mm < before.low / 3;
+  const bool is_near_limit = before.estimate > limits.limit() / 2;
+  has_refused_ = !has_refused_ && is_near_limit && wear_mm < kLeastReading * before.estimate;
   if (has_refused_) return false;
   model_->has_filter ? belief_.take_reading(cut, wear_mm) : passed_.take_reading(cut, wear_mm);
   problem_ = FLANK_REASON_NONE;

@@ -13,7 +13,16 @@ from flank.signals import Setup
 
 SETTINGS_FILE = "campaign.toml"
 TABLE_FILES = ("recordings.csv", "recordings.xlsx")
-TABLE_COLUMNS = ("tool", "file", "wear_mm", "end_of_life", "first_cut", "state")
+TABLE_COLUMNS = (
+    "tool",
+    "file",
+    "wear_mm",
+    "end_of_life",
+    "first_cut",
+    "state",
+    "start_wear_mm",
+    "pulled",
+)
 STAND_IN_RATE = (
     "sample_rate_hz is still the stand-in that `flank init` wrote; set it, "
     "and if it truly is 1 Hz write 1 for 1.0"
@@ -33,6 +42,8 @@ class Recording:
     first_cut: int | None = None
     state: str | None = None
     context: dict[str, float | str] = field(default_factory=dict, hash=False)
+    start_wear_mm: float | None = None  # before its first cut, of a tool that started part worn
+    pulled: bool = False  # on flank's advice, so it is only known to have lasted this long
 
 
 @dataclass(frozen=True)

@@ -106,7 +106,7 @@ def trace_cuts(
                 yield replace(cut, problem=PROBLEMS.get(problem or "", problem)), None
                 continue
             values = trace.arrays.pop("values")
-            for name in trace.arrays.keys() - {"length_and_quiet"}:
+            for name in trace.arrays.keys() - {"length_and_quiet", "codes", "outputs"}:
                 trace.arrays[name] = trace.arrays[name][:, : len(parts.setup.channels)]
             if spectrum:
                 frames = int(trace.arrays["length_and_quiet"][0, 0]) // SLICE_SAMPLES

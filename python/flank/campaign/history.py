@@ -28,6 +28,8 @@ class History:
             raise FlankError(
                 f"{tool!r} cuts on after its end_of_life on line {last.line}; {advice}"
             )
+        if last is not recording and recording.start_wear_mm is not None:
+            raise FlankError(f"start_wear_mm belongs on the first row of {tool!r}")
         for name in self._clocks:
             if float(recording.context[name]) < float(last.context[name]):
                 raise FlankError(f"the clock {name} goes back from line {last.line}; {advice}")

@@ -146,7 +146,9 @@ def _meant_as(name: str, titles: list[str]) -> str | None:
 def _parsers(
     campaign: Campaign, columns: dict[str, list[str]], numeric: list[str], delimiter: str
 ) -> Parsers:
-    cells = (cell for name in ("wear_mm", *numeric) for cell in columns.get(name, ()))
+    cells = (
+        cell for name in ("wear_mm", "start_wear_mm", *numeric) for cell in columns.get(name, ())
+    )
     mark = decimal_mark(cells)
     if not delimiter and mark == ".":  # a workbook's true numbers say nothing of those in text
         mark = None
@@ -155,7 +157,9 @@ def _parsers(
         "tool": one_spelling(),
         "file": _file,
         "wear_mm": _unless_empty(lambda cell: _wear(number(cell))),
+        "start_wear_mm": _unless_empty(lambda cell: _wear(number(cell))),
         "end_of_life": _yes,
+        "pulled": _yes,
         "first_cut": _unless_empty(lambda cell: _first_cut(number(cell))),
         "state": _unless_empty(partial(_state, states=campaign.states)),
     }

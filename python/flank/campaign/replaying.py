@@ -86,6 +86,8 @@ def cue(
             declared.add(recording.tool)
         if recording.first_cut is not None:
             _count_up_to(monitor, campaign, recording)
+        if recording.start_wear_mm and recording.tool not in resumed:
+            monitor.measured(recording.start_wear_mm)
         monitor.set_context({n: recording.context[n] for n in monitor.model.setup.context_names})
         if read is None:
             blocks: Iterable[ArrayLike] = read_blocks(recording.path, setup)

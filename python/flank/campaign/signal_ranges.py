@@ -49,7 +49,8 @@ def signal_ranges(setup: Setup, recordings: Iterable[Array], place: object) -> M
 
     hits = np.stack([glance.at_extremes for glance in sound]) * (abs(extremes - level) > load / 4)
     most_hit = np.take_along_axis(extremes, hits.argmax(0)[None], axis=0)[0]
-    room = ABSURD_IN_USE * _span(low, high)
+    # A channel that hardly moves must still be allowed another gain.
+    room = ABSURD_IN_USE * np.maximum(_span(low, high), np.abs(high) / 10)
     longest = int(np.clip(max(g.samples for g in sound), MIN_CUT_SAMPLES, MAX_CUT_SAMPLES))
     parts = ModelParts.trusting(setup, samples=setup.cut.samples or longest)
     sensors = replace(

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
 from importlib.util import find_spec
 
 import numpy as np
 
+from flank.model import Model
 from flank.network import Array
 from flank.training.dataset.conditions import fit_conditions, standardise
 from flank.training.dataset.examples import Examples
-from flank.training.nn.encoders import Encoder, encode
+from flank.training.dataset.ratios import codes_of
 from flank.training.regression import ClockRegression, Counter
 
 BASELINES = {
@@ -38,9 +38,7 @@ def without_sensors(seen: Examples, unseen: Examples) -> dict[str, Array]:
     }
 
 
-def on_features(
-    encoders: Sequence[Encoder], seen: Examples, unseen: Examples, seed: int
-) -> dict[str, Array]:
+def on_features(model: Model, seen: Examples, unseen: Examples, seed: int) -> dict[str, Array]:
     """Stock regressors on a cut's codes, number and context. Needs scikit-learn."""
     from sklearn.ensemble import RandomForestRegressor
     from sklearn.exceptions import ConvergenceWarning
@@ -51,7 +49,7 @@ def on_features(
     conditions = fit_conditions(seen)
     seen = seen[seen.labelled]
     known, new = (
-        np.hstack([encode(encoders, examples.values), standardise(conditions, examples)])
+        np.hstack([codes_of(model, examples), standardise(conditions, examples)])
         for examples in (seen, unseen)
     )
     centre, spread = seen.labels.mean(), seen.labels.std() or 1.0

@@ -141,7 +141,7 @@ def _replay_left_out(
     if len(unseen):
         estimates = baselines.without_sensors(seen, unseen)
         if model.network and baselines.has_scikit_learn():
-            estimates |= baselines.on_features(model.network.encoders, seen, unseen, seed)
+            estimates |= baselines.on_features(model, seen, unseen, seed)
     return Replayed(replay_tool(model, campaign, tool, read), estimates)
 
 

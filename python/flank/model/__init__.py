@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -56,25 +57,8 @@ class Model:
 
     @cached_property
     def calibration(self) -> Calibration:
-        target, limit, interval, safe_below, run_in_cuts, most_measured = (
-            self.sections.get(f"advice.{name}")
-            for name in (
-                "target",
-                "limit",
-                "interval",
-                "safe_below",
-                "run_in_cuts",
-                "most_measured",
-            )
-        )
-        return Calibration(
-            target=None if target is None else model_file.texts(target)[0],
-            limit=limit.item() if limit is not None and self._native.limit() else None,
-            interval=interval,
-            safe_below=None if safe_below is None else safe_below.item(),
-            run_in_cuts=None if run_in_cuts is None else run_in_cuts.item(),
-            most_measured=None if most_measured is None else most_measured.item(),
-        )
+        stored = model_file.read_calibration(self.sections)
+        return stored if self._native.limit() else replace(stored, limit=None)
 
     @property
     def target(self) -> str | None:

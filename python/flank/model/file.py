@@ -9,16 +9,16 @@ import json
 import struct
 import zlib
 from collections.abc import Iterator, Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from itertools import count, takewhile
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from flank import network as nn
 from flank.errors import FlankError
-from flank.model.parts import ModelParts
+from flank.model.parts import Belief, Calibration, Filter, ModelParts
 from flank.signals import MAX_NAME_BYTES, Channel, Context, CutLength, Setup, Trigger
 
 MAGIC = b"FLANKMDL"
@@ -26,6 +26,7 @@ VERSION = 2
 ELEMENTS = {"float32": 1, "float64": 2, "uint8": 3}
 
 Sections = Mapping[str, NDArray[Any]]
+Part = TypeVar("Part")
 Entries = Iterator[tuple[str, Any]]
 
 
@@ -81,7 +82,10 @@ def _names(names: list[str]) -> NDArray[np.uint8]:
 
 
 def _fields(prefix: str, part: Any) -> Entries:
-    return ((f"{prefix}.{field.name}", getattr(part, field.name)) for field in fields(part))
+    return (
+        (f"{prefix}.{field.name}", getattr(part, field.name))
+        for field in (fields(part) if part else ())
+    )
 
 
 def _entries(parts: ModelParts) -> Entries:
@@ -91,7 +95,9 @@ def _entries(parts: ModelParts) -> Entries:
     yield from _fields("idle", parts.idle)
     yield from _fields("sensors", parts.sensors)
     yield from _fields("known", parts.known)
-    yield from _fields("advice", parts.calibration)
+    yield from _fields("advice", replace(parts.calibration, filter=None, belief=None))
+    yield from _fields("filter", parts.calibration.filter)
+    yield from _fields("belief", parts.calibration.belief)
     if parts.guard:
         yield from _fields("guard", parts.guard)
     if parts.network:
@@ -132,12 +138,16 @@ def _setup_entries(setup: Setup) -> Entries:
         yield "cut.sources", [names.index(f) + 1 if isinstance(f, str) else 0 for f in factors]
 
 
-def _network_entries(network: nn.Network | nn.FrontEnd) -> Entries:
+def _network_entries(network: nn.Network | nn.RatiosAlone | nn.FrontEnd) -> Entries:
     front_end = network if isinstance(network, nn.FrontEnd) else network.front_end
     yield "front_end.kind", front_end.kind
     yield "front_end.channels", list(front_end.channels)
     yield "front_end.bins", front_end.bins
     if isinstance(network, nn.FrontEnd):
+        return
+    yield from _fields("ratios", network.ratios)
+    yield from _fields("loads", network.loads)
+    if isinstance(network, nn.RatiosAlone):
         return
     for e, layers in enumerate(network.encoders):
         for i, layer in enumerate(layers):
@@ -152,7 +162,7 @@ def _network_entries(network: nn.Network | nn.FrontEnd) -> Entries:
         yield from _fields(f"gru.{i}", cell)
     yield from _fields("wear.output", head.output)
     yield "wear.window", head.recent_cuts
-    yield "wear.linear", np.reshape(head.linear, (-1, 1))
+    yield "wear.linear", np.reshape(head.linear, (len(head.linear), -1))
     yield "wear.log_shift", head.log_shift
 
 
@@ -197,6 +207,27 @@ def read_setup(sections: Sections) -> Setup:
     return Setup(rate, channels, cut, trigger, context)
 
 
+def _read(kind: type[Part], prefix: str, sections: Sections, **given: Any) -> Part | None:
+    """A part whose fields are sections under `prefix`, or None if there are none."""
+    names = (f"{prefix}.{field.name}" for field in fields(kind))  # type: ignore[arg-type]
+    found = {name.partition(".")[2]: _value(sections[name]) for name in names if name in sections}
+    return kind(**found | given) if found else None
+
+
+def _value(section: NDArray[Any]) -> Any:
+    if section.dtype == np.uint8:
+        return texts(section)[0]
+    return section.item() if section.dtype == np.float64 else section
+
+
+def read_calibration(sections: Sections) -> Calibration:
+    tracker = {
+        "filter": _read(Filter, "filter", sections),
+        "belief": _read(Belief, "belief", sections),
+    }
+    return _read(Calibration, "advice", sections, **tracker) or Calibration()
+
+
 def read_network(sections: Sections) -> nn.Network | None:
     if "encoder.0.0.bias" not in sections:
         return None
@@ -229,7 +260,8 @@ def read_network(sections: Sections) -> nn.Network | None:
         cells=tuple(map(gru, numbered("gru"))),
         recent_cuts=int(sections["wear.window"].item()),
         output=dense("wear.output"),
-        linear=sections["wear.linear"][:, 0],
+        linear=sections["wear.linear"],
         log_shift=sections["wear.log_shift"].item() if "wear.log_shift" in sections else None,
     )
-    return nn.Network(front_end, encoders, head)
+    ratios, loads = _read(nn.Ratios, "ratios", sections), _read(nn.Loads, "loads", sections)
+    return nn.Network(front_end, encoders, head, ratios, loads)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from flank.network import Array, FrontEnd, Network
+from flank.network import Array, FrontEnd, Network, RatiosAlone
 from flank.signals import MAX_RAW_SAMPLES, Setup
 
 WINDOW_BINS = 40
@@ -56,8 +56,38 @@ class Guard:
 
 
 @dataclass(frozen=True)
+class Filter:
+    """The tracker's Kalman filter. Variances are of wear."""
+
+    life: float  # a usual one, in cuts
+    expected_variance: float  # about the wear expected from a tool's age alone
+    bias_variance: Array  # of the network: followed from new, and joined in mid-life
+    noise_variance: float  # of the network, from cut to cut
+    reading_variance: float
+    log_shift: float  # errors grow as wear plus this; 0 if they do not grow
+
+
+@dataclass(frozen=True)
+class Belief:
+    """From the filter to advice. Arrays are for a tool followed from new, joined, and measured."""
+
+    scale: Array  # from the filter's deviation to the errors of left-out tools
+    threshold: Array  # change once the next cut's wear is so many deviations from the limit
+    earliest: Array  # rows of wear, and the first cut at which any training tool had reached it
+    reach: float = 1.0  # of the interval, in deviations
+    usual_pace: float = 1.0  # wear in a cut, after run-in
+    first_cuts: int = 1
+    longest_life: float = 1.0
+    sudden_jump: float = 1.0  # in load; a larger one may be damage
+    wear_per_load: float = 0.0
+    first_load: float = 0.0  # of training's fresh tools
+    first_load_room: float = 1.0  # a tool that starts further from that would mislead the network
+    by_count: bool = False  # the sensors add nothing
+
+
+@dataclass(frozen=True)
 class Calibration:
-    """How estimates become advice. Without `interval` or `safe_below` the advice is unknown."""
+    """How estimates become advice. Without `filter`, `interval` or `safe_below` it is unknown."""
 
     target: str | None = None  # wear_mm, life_used or state
     limit: float | None = None
@@ -65,6 +95,12 @@ class Calibration:
     safe_below: float | None = None  # continue only while the last state is less likely than this
     run_in_cuts: float | None = None  # the steady cuts that a new edge's first wear is worth
     most_measured: float | None = None  # a limit far past this is refused
+    filter: Filter | None = None
+    belief: Belief | None = None
+
+    @property
+    def has_intervals(self) -> bool:
+        return self.filter is not None or self.interval is not None
 
 
 @dataclass(frozen=True)
@@ -76,7 +112,9 @@ class ModelParts:
     known: Known
     short_share: float = NEVER_SHORT  # a window this long without load is a short cut
     guard: Guard | None = None
-    network: Network | FrontEnd | None = None  # a front end alone gathers training data
+    network: Network | RatiosAlone | FrontEnd | None = (
+        None  # a front end alone gathers training data
+    )
     calibration: Calibration = Calibration()
     notes: dict[str, Any] = field(default_factory=dict)  # for people; must be JSON
 

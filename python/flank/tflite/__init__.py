@@ -11,6 +11,7 @@ from flank.model import Model
 from flank.network import SLICE_SAMPLES, Conditions, Gru, Network, StateHead, WearHead
 from flank.storage import PathLike, write_whole
 from flank.tflite.graph import Graph, Tensor
+from flank.tflite.ratios import follow_levels, ratios_of
 
 
 def export_tflite(model: Model, path: PathLike) -> None:
@@ -24,7 +25,9 @@ def to_tflite(model: Model, *, int8_weights: bool = False) -> bytes:
     if network is None:
         raise FlankError("this model estimates no wear: it has no network to export")
     graph = Graph(int8_weights=int8_weights)
-    codes = _encode(graph, network, model)
+    codes, loads = (
+        _encode_ratios(graph, network) if network.ratios else (_encode(graph, network, model), {})
+    )
     head = network.head
     if isinstance(head, StateHead):
         output = head.output
@@ -32,15 +35,20 @@ def to_tflite(model: Model, *, int8_weights: bool = False) -> bytes:
         return graph.serialise({"probabilities": graph.softmax(scores)})
     conditions = _standardise(graph, head.conditions)
     features = graph.side_by_side([*codes, conditions])
-    estimate = _estimate(graph, head, features, conditions)
-    return graph.serialise({"estimate": estimate, "features": features})
+    estimates = _estimate(graph, head, features, conditions, loads.pop("inputs", None))
+    outputs = {"estimate": estimates}
+    if estimates.columns > 1:
+        outputs = dict(
+            zip(("estimate", "joined_estimate", "expected"), graph.columns(estimates), strict=True)
+        )
+    return graph.serialise({**outputs, "features": features, **loads})
 
 
 def gru_to_tflite(head: WearHead, *, int8_weights: bool = False) -> bytes:
     """The GRU window and its output layer alone, from an input `features` to an output `y`."""
     graph = Graph(int8_weights=int8_weights)
     features = graph.input("features", 1, len(head.cells[0].input_weights))
-    return graph.serialise({"y": _recurrent_path(graph, head, features)})
+    return graph.serialise({"y": _recurrent_path(graph, head, features, False)})
 
 
 def _encode(graph: Graph, network: Network, model: Model) -> list[Tensor]:
@@ -61,6 +69,23 @@ def _encode(graph: Graph, network: Network, model: Model) -> list[Tensor]:
     return [graph.side_by_side(codes)] if isinstance(network.head, StateHead) else codes
 
 
+def _encode_ratios(graph: Graph, network: Network) -> tuple[list[Tensor], dict[str, Tensor]]:
+    assert network.ratios and network.loads
+    levels, shapes = zip(
+        *(ratios_of(graph, network, at) for at in range(len(network.encoders))), strict=True
+    )
+    loads = follow_levels(graph, network.loads, graph.side_by_side(levels))
+    codes = []
+    for layers, mean, shape in zip(
+        network.encoders, graph.columns(loads["mean_levels"]), shapes, strict=True
+    ):
+        values = graph.side_by_side([mean, *shape])
+        for layer in layers:
+            values = graph.dense(values, layer.weights, layer.bias, layer.activation)
+        codes.append(values)
+    return codes, loads
+
+
 def _standardise(graph: Graph, conditions: Conditions) -> Tensor:
     values = graph.input("conditions", 1, len(conditions.centre))
     for operator, bound in ("MAXIMUM", conditions.low), ("MINIMUM", conditions.high):
@@ -78,27 +103,38 @@ def _standardise(graph: Graph, conditions: Conditions) -> Tensor:
     return graph.binary("MUL", graph.binary("SUB", values, conditions.centre), conditions.scale)
 
 
-def _estimate(graph: Graph, head: WearHead, features: Tensor, conditions: Tensor) -> Tensor:
-    y = _recurrent_path(graph, head, features)
-    direct, paired = np.split(head.linear, [features.columns])
+def _estimate(
+    graph: Graph, head: WearHead, features: Tensor, conditions: Tensor, loads: Tensor | None
+) -> Tensor:
+    y = _recurrent_path(graph, head, features, pads=loads is not None)
+    pairs = head.conditions.products
+    direct, paired, of_loads = np.split(head.linear, np.cumsum([features.columns, len(pairs)]))
     if direct.any():
-        y = graph.binary("ADD", y, graph.dense(features, direct[:, None]))
-    if paired.any():  # the weighted sum of the products is a quadratic form
-        form = np.zeros((conditions.columns, conditions.columns))
-        np.add.at(form, tuple(head.conditions.products.T), paired)
-        terms = graph.binary("MUL", conditions, graph.dense(conditions, form))
-        y = graph.binary("ADD", y, graph.dense(terms, np.ones((terms.columns, 1))))
+        y = graph.binary("ADD", y, graph.dense(features, direct))
+    if paired.any():
+        first, second = (
+            graph.dense(conditions, np.eye(conditions.columns)[:, at]) for at in pairs.T
+        )
+        y = graph.binary("ADD", y, graph.dense(graph.binary("MUL", first, second), paired))
+    if loads:
+        y = graph.binary("ADD", y, graph.dense(loads, of_loads))
     if head.log_shift is not None:
         return graph.binary("SUB", graph.unary("EXP", y), head.log_shift, relu=True)
     cannot_be_negative = head.output.activation == "relu" and not head.linear.any()
     return y if cannot_be_negative else graph.unary("RELU", y)
 
 
-def _recurrent_path(graph: Graph, head: WearHead, features: Tensor) -> Tensor:
+def _recurrent_path(graph: Graph, head: WearHead, features: Tensor, pads: bool) -> Tensor:
     steps, present = [features], []
     if earlier := head.recent_cuts - 1:
         steps = [*graph.rows(graph.input("history", earlier, features.columns)), features]
         present = graph.rows(graph.input("present", earlier, 1))
+    if pads:  # a cut that is not present is taken to be like the one after it
+        for at in reversed(range(earlier)):
+            change = graph.binary(
+                "MUL", graph.binary("SUB", steps[at], steps[at + 1]), present.pop()
+            )
+            steps[at] = graph.binary("ADD", steps[at + 1], change)
     for cell in head.cells:
         steps = _run_cell(graph, cell, steps, present)
     return graph.dense(steps[-1], head.output.weights, head.output.bias, head.output.activation)

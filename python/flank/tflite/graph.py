@@ -25,7 +25,12 @@ SIGNATURE = "serving_default"
 _ALIGNMENT = 16  # of weights, as the schema asks, so that a mapped file is used in place
 _PER_UNIT_INT8_VERSION = 12  # of FULLY_CONNECTED
 _TYPES = {"float32": "FLOAT32", "int32": "INT32", "int8": "INT8"}
-_OPTIONS = {"ADD": schema.AddOptionsT, "SUB": schema.SubOptionsT, "MUL": schema.MulOptionsT}
+_OPTIONS = {
+    "ADD": schema.AddOptionsT,
+    "SUB": schema.SubOptionsT,
+    "MUL": schema.MulOptionsT,
+    "DIV": schema.DivOptionsT,
+}
 
 
 @dataclass(frozen=True)
@@ -109,6 +114,9 @@ class Graph:
         if values.rows == 1:
             return [values]
         return [self._slice(values, row, 0, values.columns) for row in range(values.rows)]
+
+    def columns(self, row: Tensor) -> list[Tensor]:
+        return [self._slice(row, 0, at, 1) for at in range(row.columns)]
 
     def halves(self, row: Tensor) -> list[Tensor]:
         half = row.columns // 2

@@ -19,13 +19,13 @@ else:
 
 @dataclass(frozen=True)
 class EncoderSettings:
-    """An autoencoder a channel: values, `hidden`, `codes`, and back."""
+    """An encoder a channel. The last three are for an autoencoder: `hidden`, `codes`, and back."""
 
-    hidden: int
     codes: int
     activation: Activation
-    schedule: Schedule
-    trigger_codes: int | None = None  # in the recipe caggiano, the trigger channel's own number
+    hidden: int = 0
+    schedule: Schedule | None = None
+    trigger_codes: int | None = None  # the trigger channel's own number
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,6 @@ class RecurrentSettings:
     units: tuple[int, ...]
     window: int
     schedule: Schedule
-    input_noise: float = 0.0
     output: Activation = "linear"
 
 
@@ -44,11 +43,11 @@ class Preset:
     name: str
     description: str
     recipe: str  # a key of flank.training.recipes.RECIPES
-    front_end: Literal["envelope", "raw", "spectrum"]
+    front_end: Literal["ratios", "raw"]
     encoder: EncoderSettings
     recurrent: RecurrentSettings
     bins: int = 20
-    interpolation: Literal["linear", "cubic"] = "linear"
+    interpolation: Literal["linear", "cubic", "run_in"] = "linear"
 
 
 @dataclass(frozen=True)

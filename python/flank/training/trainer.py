@@ -26,13 +26,10 @@ from flank.training.recipes import RECIPES
 from flank.training.recipes.state_model import spectrum_of, with_states
 from flank.training.regression import Counter
 from flank.training.validation import (
-    MIN_TOOLS,
     Learned,
     Progress,
     bounded,
-    interval_table,
     rmse,
-    run_in_cuts,
     silent,
 )
 from flank.wording import counted
@@ -82,9 +79,14 @@ def train(
     elif target:
         examples, _ = examples_of(campaign, gathered, front_end, target, preset.interpolation)
         if np.any(examples.labels > 0):
+            most = float(np.nanmax(examples.labels))
+            parts = replace(
+                parts,
+                calibration=Calibration(target, limit_of(campaign, target), most_measured=most),
+            )
             # More threads only slow matrices this small, and would change the order of sums.
             with threadpool_limits(1):
-                learned = RECIPES[preset.recipe](examples, preset, seed, progress)
+                learned = RECIPES[preset.recipe](examples, parts, preset, seed, progress)
             parts = _with_wear(parts, campaign, examples, learned)
     model = Model.build(parts)
     if limit := parts.calibration.limit:
@@ -112,7 +114,10 @@ def check_seed(seed: int) -> None:
 def front_end_of(campaign: Campaign, preset: Preset | StatePreset) -> FrontEnd:
     if isinstance(preset, StatePreset):
         return spectrum_of(campaign, preset)
-    return FrontEnd(preset.front_end, tuple(range(len(campaign.setup.channels))), preset.bins)
+    is_short = (campaign.setup.cut.samples or math.inf) < 2 * preset.bins
+    return FrontEnd(
+        preset.front_end, tuple(range(len(campaign.setup.channels))), 1 if is_short else preset.bins
+    )
 
 
 def limit_of(campaign: Campaign, target: Target) -> float | None:
@@ -123,41 +128,34 @@ def _with_wear(
     parts: ModelParts, campaign: Campaign, examples: Examples, learned: Learned
 ) -> ModelParts:
     notes: dict[str, Any] = {**parts.notes, **learned.notes}
-    notes["warnings"] = [*_warnings(campaign, examples), *learned.notes.get("warnings", [])]
+    notes["warnings"] = [
+        *_warnings(campaign, examples, learned.fewest_tools),
+        *learned.notes.get("warnings", []),
+    ]
     notes["counter"] = asdict(Counter.fit(examples))
-    calibration = Calibration(
-        examples.target,
-        limit_of(campaign, examples.target),
-        most_measured=float(np.nanmax(examples.labels)),
-    )
     if learned.left_out is not None:
-        calibration = replace(
-            calibration,
-            interval=interval_table(examples, learned.left_out),
-            run_in_cuts=run_in_cuts(examples, learned.left_out),
-        )
         notes["validation"] = {
             "tools": len(examples.measured_tools),
             "points": int(np.count_nonzero(~np.isnan(examples.measured))),
             "rmse": rmse(bounded(learned.left_out, examples.target), examples.measured),
         }
-    return replace(parts, network=learned.network, calibration=calibration, notes=notes)
+    return replace(parts, network=learned.network, calibration=learned.calibration, notes=notes)
 
 
-def _warnings(campaign: Campaign, examples: Examples) -> list[str]:
+def _warnings(campaign: Campaign, examples: Examples, fewest: int) -> list[str]:
     warnings = []
     known = "with wear readings" if examples.target == "wear_mm" else "run to end_of_life"
     tools = len(examples.measured_tools)
-    if tools < MIN_TOOLS:
+    if tools < fewest:
         warnings.append(
             f"With {counted(tools, 'tool')} {known}, the error on a new tool could not be "
             "validated: estimates have no interval, and the advice is unknown. It takes "
-            f"{counted(MIN_TOOLS - tools, 'more tool')} {known}."
+            f"{counted(fewest - tools, 'more tool')} {known}."
         )
     labelled = set(examples.tools[examples.labelled].tolist())
     if unlabelled := [name for at, name in enumerate(campaign.tools) if at not in labelled]:
         warnings.append(
-            f"Only tools {known} teach wear. These shaped the encoders and the guard alone: "
+            f"Only tools {known} teach wear. These shaped the guard and the known ranges alone: "
             f"{', '.join(unlabelled)}."
         )
     limit, most = limit_of(campaign, examples.target), np.nanmax(examples.labels)

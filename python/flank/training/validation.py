@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from flank.campaign.cuts import Progress as Progress
+from flank.model.parts import Calibration
 from flank.network import Array, Network
 from flank.training.dataset.examples import Examples, Mask, Target
 
@@ -23,6 +24,8 @@ class Learned:
     """What a recipe makes. `left_out` has each cut's estimate by a fit that never saw its tool."""
 
     network: Network
+    calibration: Calibration
+    fewest_tools: int  # that it takes to validate
     left_out: Array | None = None
     notes: dict[str, Any] = field(default_factory=dict)
 

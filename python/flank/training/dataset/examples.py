@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -33,13 +34,14 @@ class Examples:
     context: Array  # cuts x context values; a category is its index
     measured: Array  # NaN where the truth is not known
     labels: Array  # the measurements and what is interpolated between them; NaN elsewhere
+    starts: Array  # the wear with which the cut's tool began: 0 for a new edge
     trigger: int = 0  # the channel that starts a cut; without a trigger, the first
 
     def __len__(self) -> int:
         return len(self.tools)
 
     def __getitem__(self, rows: Mask | Indices) -> Examples:
-        columns = ("values", "tools", "numbers", "context", "measured", "labels")
+        columns = ("values", "tools", "numbers", "context", "measured", "labels", "starts")
         return replace(self, **{name: getattr(self, name)[rows] for name in columns})
 
     @property
@@ -50,14 +52,18 @@ class Examples:
     def measured_tools(self) -> Indices:
         return np.unique(self.tools[~np.isnan(self.measured)])
 
+    def each_tool(self) -> list[slice]:
+        edges = np.flatnonzero(np.diff(self.tools, prepend=-1, append=-1))
+        return [slice(start, end) for start, end in pairwise(edges)]
+
     def windows(self, length: int) -> tuple[Indices, Mask]:
         """Steps x cuts: the rows that end at each cut, and which of them its tool has made."""
         rows = np.arange(len(self)) + np.arange(1 - length, 1)[:, None]
         present = (rows >= 0) & (self.tools[np.maximum(rows, 0)] == self.tools)
         return np.maximum(rows, 0), present
 
-    def folds(self) -> Iterator[Mask]:
+    def folds(self, most: int = MAX_FOLDS) -> Iterator[Mask]:
         """The cuts to leave out in turn: a measured tool's, or several tools' if there are many."""
         tools = self.measured_tools
-        for first in range(min(len(tools), MAX_FOLDS)):
-            yield np.isin(self.tools, tools[first::MAX_FOLDS])
+        for first in range(min(len(tools), most)):
+            yield np.isin(self.tools, tools[first::most])

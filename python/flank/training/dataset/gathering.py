@@ -36,17 +36,21 @@ def gather(
     parts = ranges_of(campaign, read, progress)
     found = _usable(list(trace_cuts(parts, campaign, read)), campaign)
     parts = with_limits(parts, campaign, [trace for _, trace in found])
-    band = guard.fit_band(parts, _good(found))
+    band = None if campaign.setup.cut.repeat else guard.fit_band(parts, _good(found))
 
     if front_end:
         _check_lengths(front_end, found, campaign)
-    measuring = replace(parts, guard=guard.measuring(band), network=front_end)
+    measuring = replace(parts, guard=band and guard.measuring(band), network=front_end)
     traced = list(trace_cuts(measuring, campaign, read))
-    fitted = guard.fit_margins(parts, band, _good(_usable(traced, campaign)))
+    fitted = band and guard.fit_margins(parts, band, _good(_usable(traced, campaign)))
     cuts = tuple(cut for cut, _ in traced)
     pace = paces(campaign, [(cut.recording, cut.number) for cut in cuts])
     known = replace(parts.known, paces=pace)
-    return Gathered(replace(parts, guard=fitted, known=known), cuts, _left_out(cuts))
+    return Gathered(
+        replace(parts, guard=fitted, known=known),
+        cuts,
+        _left_out(cuts),
+    )
 
 
 def _with_seen_categories(campaign: Campaign) -> Campaign:
@@ -83,7 +87,7 @@ def _check_lengths(
 ) -> None:
     lengths = np.array([trace.arrays["length_and_quiet"][0, 0] for _, trace in usable], int)
     shortest, longest = lengths.min(), lengths.max()
-    least = {"envelope": front_end.bins, "raw": longest, "spectrum": SLICE_SAMPLES}[front_end.kind]
+    least = {"raw": longest, "spectrum": SLICE_SAMPLES}.get(front_end.kind, front_end.bins)
     if shortest >= least and (front_end.kind != "raw" or longest <= MAX_RAW_SAMPLES):
         return
     need = f"at least {least:,} samples"

@@ -13,6 +13,8 @@ from flank.model.parts import NEVER_SHORT, Known, ModelParts
 from flank.network import Array
 from flank.training.dataset.clocks import clocks
 
+OTHER_GAIN = 4  # more or less than this is no batch or mounting, but another unit or sensor
+
 
 def usual_most(values: Array) -> Array:
     """The largest along the first axis, but for the odd faulty cut that any real campaign has."""
@@ -42,8 +44,10 @@ def with_limits(parts: ModelParts, campaign: Campaign, traces: Sequence[TraceEve
 def _known_signals(mean: Array, swing: Array) -> tuple[Array, Array]:
     """Wide, since a tool that lasts longer than any before it also loads its sensors more."""
     room = np.ptp(mean, axis=0) + np.median(swing, axis=0) / 2
-    least = np.stack([mean.min(0) - room, swing.min(0) / 4])
-    return least, np.stack([mean.max(0) + room, swing.max(0) * 2.5])
+    ends = np.stack([mean.min(0) - room, mean.max(0) + room])
+    ends = np.vstack([ends, mean / OTHER_GAIN, mean * OTHER_GAIN])
+    least = np.stack([ends.min(0), swing.min(0) / OTHER_GAIN])
+    return least, np.stack([ends.max(0), swing.max(0) * OTHER_GAIN])
 
 
 def _known_context(campaign: Campaign) -> Array:

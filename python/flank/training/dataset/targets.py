@@ -18,7 +18,7 @@ def target_of(campaign: Campaign) -> Target | None:
     """None if there is nothing to learn wear from. Readings that are all zero teach nothing."""
     if any(recording.wear_mm for recording in campaign.recordings):
         return "wear_mm"
-    return "life_used" if any(r.end_of_life for r in campaign.recordings) else None
+    return "life_used" if any(r.end_of_life and not r.pulled for r in campaign.recordings) else None
 
 
 def by_tool(cuts: Sequence[Cut]) -> dict[str, list[Cut]]:
@@ -32,23 +32,25 @@ def measurements(cuts: Sequence[Cut], target: Target) -> Array:
     """The truth at each of one tool's cuts, or NaN. A tool pulled early has no known life."""
     if target == "wear_mm":
         return np.array([cut.recording.wear_mm if cut.is_last else None for cut in cuts], float)
-    last = [cut for cut in cuts if cut.recording.end_of_life]
+    last = [cut for cut in cuts if cut.recording.end_of_life and not cut.recording.pulled]
     if len(last) > 1 and last[-1].problem:  # what a breaking tool leaves is not one more cut
         last.pop()
     life = last[-1].number if last else np.nan
     return np.array([cut.number / life if cut.number <= life else np.nan for cut in cuts])
 
 
-def interpolate(numbers: Array, measured: Array, kind: str = "linear") -> Array:
-    """One tool's wear at every cut: from zero at a new edge, and NaN past the last reading."""
+def interpolate(numbers: Array, measured: Array, kind: str = "linear", start: float = 0) -> Array:
+    """One tool's wear at every cut: from its `start`, and NaN past the last reading."""
     known = ~np.isnan(measured)
-    at, wear = np.append(0, numbers[known]), np.append(0, measured[known])
+    at, wear = np.append(0, numbers[known]), np.append(start, measured[known])
     if kind == "cubic" and known.any():
         from scipy.interpolate import PchipInterpolator  # cubic, and never overshoots a reading
 
         between = PchipInterpolator(at, wear)(numbers)
     else:
         between = np.interp(numbers, at, wear)
+    if kind == "run_in" and known.any() and not start:  # a new edge wears fastest at first
+        between = np.where(numbers < at[1], wear[1] * np.sqrt(numbers / at[1]), between)
     return np.where(numbers <= at[-1], between, np.nan)
 
 
@@ -68,11 +70,18 @@ def examples_of(
     for tool, own in enumerate(by_tool(gathered.cuts).values()):
         numbers = np.array([cut.number for cut in own], float)
         measured = measurements(own, target)
-        labels = interpolate(numbers, measured, interpolation)
-        table = np.column_stack([np.full(len(own), tool), numbers, measured, labels])
+        start = own[0].recording.start_wear_mm or 0
+        labels = (
+            interpolate(numbers, measured, interpolation, start)
+            if target == "wear_mm"
+            else measured
+        )
+        table = np.column_stack(
+            [np.full(len(own), tool), numbers, measured, labels, np.full(len(own), start)]
+        )
         columns.append(table[[cut.values is not None for cut in own]])
         cuts += [cut for cut in own if cut.values is not None]
-    tools, numbers, measured, labels = np.vstack(columns).T
+    tools, numbers, measured, labels, starts = np.vstack(columns).T
 
     setup = gathered.parts.setup
     fields = setup.context
@@ -91,6 +100,7 @@ def examples_of(
         context=context,
         measured=measured,
         labels=labels,
+        starts=starts,
         trigger=setup.channel_names.index(setup.trigger.channel) if setup.trigger else 0,
     )
     return examples, cuts

@@ -24,6 +24,7 @@ class Schedule:
     learning_rate: float
     anneal: bool = False  # lower the rate to zero along a half cosine
     clip: float = 1.0
+    decay: float = 0.0  # of the weights, at the learning rate
 
 
 class Adam:
@@ -41,7 +42,7 @@ class Adam:
             parameter.gradient = self._gradient[part].reshape(shape)
             start = part.stop
 
-    def step(self, learning_rate: float) -> None:
+    def step(self, learning_rate: float, decay: float = 0.0) -> None:
         """Apply the gathered gradients, and clear them."""
         gradient = self._gradient
         norm = math.sqrt(gradient @ gradient)
@@ -61,6 +62,8 @@ class Adam:
         change += _EPSILON / root_factor
         np.divide(self.mean, change, out=change)
         change *= learning_rate * mean_factor / root_factor
+        if decay:
+            self._values *= 1 - learning_rate * decay
         self._values -= change
         gradient.fill(0)
 
@@ -71,4 +74,4 @@ def descend(parameters: Sequence[Parameter], schedule: Schedule) -> Iterator[int
     for step in range(schedule.steps):
         yield step
         share = (1 + math.cos(math.pi * step / schedule.steps)) / 2 if schedule.anneal else 1.0
-        adam.step(schedule.learning_rate * share)
+        adam.step(schedule.learning_rate * share, schedule.decay)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-from dataclasses import replace
 
 import numpy as np
 
@@ -30,11 +29,12 @@ class RecurrentStack:
         self._states = windows
         return self.output.forward(windows[-1].T)[:, 0]
 
-    def backward(self, gradient: Array) -> None:
+    def backward(self, gradient: Array, *, to_inputs: bool = False) -> Array:
         at_states = np.zeros_like(self._states)
         at_states[-1] = self.output.backward(gradient[:, None]).T
         for cell in reversed(self.cells):
-            at_states = cell.backward(at_states, to_inputs=cell is not self.cells[0])
+            at_states = cell.backward(at_states, to_inputs=to_inputs or cell is not self.cells[0])
+        return at_states
 
     def frozen(self) -> tuple[tuple[Gru, ...], Dense]:
         return tuple(cell.frozen() for cell in self.cells), self.output.frozen()
@@ -53,9 +53,8 @@ def fit_recurrent(
     targets: Array,
     settings: RecurrentSettings,
     random: np.random.Generator,
-    importance: Array | None = None,
 ) -> RecurrentStack:
-    """Minimise the squared error, weighted by `importance`, at the cuts whose target is not NaN."""
+    """Minimise the squared error at the cuts whose target is not NaN."""
     known: Indices = np.flatnonzero(~np.isnan(targets))
     sizes = (features.shape[1], *settings.units)
     start = np.array([targets[known].mean()], np.float32)  # which also keeps a ReLU output alive
@@ -63,24 +62,13 @@ def fit_recurrent(
         tuple(random_gru(random, *pair) for pair in itertools.pairwise(sizes)),
         Dense(np.zeros((sizes[-1], 1), np.float32), start, settings.output),
     )
-    weights = np.ones(len(targets)) if importance is None else importance
     columns = (
         *windows_of(features, examples, settings.window),
         targets.astype(np.float32),
-        (weights * 2 / min(len(known), _BATCH)).astype(np.float32),
     )
     for step in descend(stack.parameters, settings.schedule):
         if step == 0 or len(known) > _BATCH:
             batch = random.choice(known, _BATCH, replace=False) if len(known) > _BATCH else known
-            windows, present, wanted, weights = (np.take(c, batch, axis=-1) for c in columns)
-        inputs = windows
-        if settings.input_noise:  # uniform, which is several times cheaper to draw than normal
-            noise = random.random(windows.shape, np.float32) - 0.5
-            inputs = windows + noise * (settings.input_noise * 12**0.5)
-        stack.backward((stack.forward(inputs, present) - wanted) * weights)
+            windows, present, wanted = (np.take(c, batch, axis=-1) for c in columns)
+        stack.backward((stack.forward(windows, present) - wanted) * np.float32(2 / len(batch)))
     return stack
-
-
-def scale_cell_inputs(cell: Gru, scale: Array) -> Gru:
-    """The cell that takes x, where this one takes x * scale."""
-    return replace(cell, input_weights=(cell.input_weights * scale[:, None]).astype(np.float32))

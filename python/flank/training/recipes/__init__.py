@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from flank.model.parts import ModelParts
 from flank.training.dataset.examples import Examples
 from flank.training.presets import Preset
-from flank.training.recipes.blend import fit_blend
 from flank.training.recipes.caggiano import fit_caggiano
+from flank.training.recipes.default import fit_default
 from flank.training.validation import Learned, Progress
 
-RECIPES: dict[str, Callable[[Examples, Preset, int, Progress], Learned]] = {
-    "blend": fit_blend,
+RECIPES: dict[str, Callable[[Examples, ModelParts, Preset, int, Progress], Learned]] = {
+    "default": fit_default,
     "caggiano": fit_caggiano,
 }

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from flank.model.parts import ModelParts
 from flank.network import Array, Conditions, Dense, Gru, Network, WearHead
 from flank.training.dataset.conditions import condition_values
 from flank.training.dataset.examples import Examples, Mask
@@ -16,7 +17,14 @@ from flank.training.nn.layers import DenseLayer, backward, forward, glorot, para
 from flank.training.nn.recurrent import fit_recurrent, windows_of
 from flank.training.presets import EncoderSettings, Preset, RecurrentSettings
 from flank.training.recipes.span import Span
-from flank.training.validation import Learned, Progress, leave_tools_out
+from flank.training.validation import (
+    MIN_TOOLS,
+    Learned,
+    Progress,
+    interval_table,
+    leave_tools_out,
+    run_in_cuts,
+)
 
 _MAX_CUTS = 512  # that shape an autoencoder; finding their span takes the square of their number
 _AXES_PER_UNIT = 2  # a decoder's output has only as many directions as its last layer has units
@@ -57,6 +65,7 @@ def fit_autoencoder(
     values: Array, settings: EncoderSettings, random: np.random.Generator
 ) -> Autoencoder:
     """Train in the span of the cuts, and fold the two outer layers back to samples."""
+    assert settings.schedule
     span = span_of(values, settings)
     inputs = span.coordinates
     layers = [DenseLayer(layer) for layer in starting_layers(inputs, settings, random)]
@@ -149,7 +158,9 @@ def _cutting_conditions(examples: Examples) -> int:
     return len(set(map(tuple, examples.context[:, settings])))
 
 
-def fit_caggiano(examples: Examples, preset: Preset, seed: int, progress: Progress) -> Learned:
+def fit_caggiano(
+    examples: Examples, parts: ModelParts, preset: Preset, seed: int, progress: Progress
+) -> Learned:
     def fit(seen: Examples) -> Estimator:
         random = np.random.default_rng(seed)
         return Estimator(Features(seen, preset.encoder, random), seen, preset.recurrent, random)
@@ -161,4 +172,13 @@ def fit_caggiano(examples: Examples, preset: Preset, seed: int, progress: Progre
             f"This preset is made for one cutting condition and ignores the context, but these "
             f"tools were run at {conditions}. Train a model for each, or use the default preset."
         ]
-    return Learned(fit(examples).network(examples), left_out, {"warnings": warnings})
+    calibration = parts.calibration
+    if left_out is not None:
+        calibration = replace(
+            calibration,
+            interval=interval_table(examples, left_out),
+            run_in_cuts=run_in_cuts(examples, left_out),
+        )
+    return Learned(
+        fit(examples).network(examples), calibration, MIN_TOOLS, left_out, {"warnings": warnings}
+    )
