@@ -3,7 +3,7 @@
 namespace flank {
 namespace {
 
-constexpr double kOutlived = 1.5;  // times the longest life in training
+constexpr double kOutlived = 2;  // times the longest life in training
 
 // A cut's weight in what is smoothed over about a fifth of a life.
 double smoothing(double life) { return std::min(0.3, 5 / life); }

@@ -115,6 +115,7 @@ class Calibrator:
                 for score in scores
             ]
         )
+        highest = np.minimum(highest, 0)  # how early a tool is due says nothing of being late
         tools = len(highest) / len(runs) + IMAGINED_TOOLS
         mean = highest.sum() / len(runs) / tools
         variance = (

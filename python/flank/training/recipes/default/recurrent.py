@@ -49,6 +49,8 @@ class RecurrentExpert:
         self._mean = float(chances @ problem.wanted)
         self._spread = float(np.sqrt(chances @ (problem.wanted - self._mean) ** 2)) + 1e-9
         self._conditions = len(problem.conditions.scale)
+        # Where counting must not pass for evidence, a clock's advance would betray the true count.
+        self._is_shown = problem.pace_noise[: self._conditions] == 0
         self._start(preset, random)
 
         schedule, channels = preset.recurrent.schedule, ratios.shape[2]
@@ -96,7 +98,7 @@ class RecurrentExpert:
         ratios[:, :, 0] += gains
         ratios, known = (ratios * self._scale).astype(np.float32), known.astype(np.float32)
         codes = self._encoders.forward(ratios.reshape(recent.size, -1)).reshape(*recent.shape, -1)
-        features = np.concatenate([codes, known[:, :, : self._conditions]], axis=2)
+        features = np.concatenate([codes, known[:, :, : self._conditions] * self._is_shown], axis=2)
         output = self._stack.forward(features.swapaxes(1, 2), np.ones(recent.shape, np.float32))
         output = output + self._straight.forward(np.hstack([known[-1], ratios[-1, :, 0]]))[:, 0]
         return output * self._spread + self._mean
@@ -127,6 +129,7 @@ class RecurrentExpert:
     def head(self) -> tuple[tuple[Gru, ...], Array, Array]:
         """The cells, the weights of their output, and those of the ridges' inputs."""
         (cells, output), straight = self._stack.frozen(), self._straight.frozen()
+        cells[0].input_weights[-self._conditions :] *= self._is_shown[:, None]
         of_known, of_means = np.split(straight.weights[:, 0] * self._spread, [-len(self._scale[0])])
         of_means, none = of_means * self._scale[0], np.zeros(len(of_means))
         bias = (
