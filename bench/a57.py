@@ -62,7 +62,7 @@ def modelled_use(loop: list[str]) -> float:
 
 
 def counts(*command: object, stdin: str = "") -> list[int]:
-    """The instructions between each two readings of the clock."""
+    """The instructions between each two readings of the time."""
     plugin = WORK / "count_instructions.so"
     run("cc", "-O2", "-shared", "-fPIC", ROOT / "bench" / "count_instructions.c", "-o", plugin)
     qemu = toolchain("qemu") / "bin" / "qemu-execve-aarch64"
@@ -136,4 +136,4 @@ def measure() -> Iterator[Row]:
         yield share(
             f"whole hole, {len(case.window):,} samples", hole, peer_count(case, case.graph()), 1
         )
-    yield share("GRU 42-21, window 2", gru, peer_count(case, case.gru_graph()), 0.5)
+    yield share("GRU 42-21, 2 recent cuts", gru, peer_count(case, case.gru_graph()), 0.5)

@@ -23,7 +23,7 @@ from flank.campaign.cuts import find_cuts, remembering
 from flank.campaign.writer import write_samples
 from flank.evaluation import BASELINES, Evaluation
 from flank.evaluation.baselines import WITHOUT_SENSORS
-from flank.training.dataset.limits import clocks
+from flank.training.dataset.clocks import clocks
 
 KEPT_SAMPLES = 8  # at the start of a cut, so that the trigger still fires where it did
 
@@ -54,7 +54,7 @@ def with_noise(campaign: Campaign, folder: Path) -> Campaign:
 
 
 def variants(campaign: Campaign) -> Iterator[tuple[str, Campaign]]:
-    name = campaign.folder.name + " (simulated)" * campaign.simulated
+    name = campaign.folder.name + (" (simulated)" if campaign.simulated else "")
     yield name, campaign
     if counting := clocks(campaign):
         yield f"{name} without {', '.join(counting)}", without_context(campaign, counting)

@@ -78,12 +78,12 @@ def drilling(preset: str, test: str) -> Case:
 
 
 @cache
-def one_frame() -> Case:
-    """The second paper's case: one accelerometer, and one frame."""
+def one_slice() -> Case:
+    """The second paper's case: one accelerometer, and one slice."""
     whole = campaign("T2")
     setup = replace(
         whole.setup, channels=whole.setup.channels[3:], trigger=None, cut=CutLength(SLICE_SAMPLES)
     )
     vibration = replace(whole, setup=setup)
-    frame = vibration.read(vibration.recordings[0])[:SLICE_SAMPLES]
-    return Case(flank.train(vibration, "nguyen2020"), frame, frame)
+    samples = vibration.read(vibration.recordings[0])[:SLICE_SAMPLES]
+    return Case(flank.train(vibration, "nguyen2020"), samples, samples)

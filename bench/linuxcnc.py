@@ -81,7 +81,7 @@ def build_module(folder: Path) -> Path:
     return folder / "integrations" / "linuxcnc" / "flank.so"
 
 
-def clocks_per_us(folder: Path) -> float:
+def ticks_per_us(folder: Path) -> float:
     """HAL counts the time stamp counter's ticks on x86, and nanoseconds elsewhere."""
     if platform.machine() != "x86_64":
         return 1000
@@ -154,8 +154,8 @@ def acquire(pipe: IO[bytes], lines: list[bytes], rate_hz: float, block: int) -> 
         pipe.flush()
 
 
-def summarise(source: str, rows: Array, clocks: float, holes: int) -> Timing:
-    times, floor, ends_cut = rows[:, 0] / clocks, rows[:, 1] / clocks, rows[:, 2] == 1
+def summarise(source: str, rows: Array, ticks: float, holes: int) -> Timing:
+    times, floor, ends_cut = rows[:, 0] / ticks, rows[:, 1] / ticks, rows[:, 2] == 1
     if (estimates := np.isfinite(rows[ends_cut, 3]).sum()) != holes:
         raise RuntimeError(f"{source}: {estimates} estimates for {holes} holes")
     ends = times[ends_cut]
@@ -176,17 +176,17 @@ def measure(holes: int = HOLES, module: Path | None = None) -> list[Timing]:
     """The default model on a drill it never saw, by pins and by stream. A hole takes 2.2 s."""
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        module, clocks = module or build_module(folder / "build"), clocks_per_us(folder)
+        module, ticks = module or build_module(folder / "build"), ticks_per_us(folder)
         campaign = simulate(folder / "campaign", tools=TRAINING_TOOLS, holes=max(holes, 20))
         drill = np.vstack([hole.samples for hole in drill_holes(drill=TRAINING_TOOLS, holes=holes)])
         slow = flank.train(thinned(campaign, 10, folder / "thinned"))
         rows = run_hal(module, folder / "pins", slow, drill[::10], None)
-        timings = [summarise("pins, 4 channels at 1 kS/s", rows, clocks, holes)]
+        timings = [summarise("pins, 4 channels at 1 kS/s", rows, ticks, holes)]
         model = flank.train(campaign)
         for block in BLOCKS:
             rows = run_hal(module, folder / f"stream{block}", model, drill, block)
             source = f"stream, 4 channels at 10 kS/s in blocks of {block}"
-            timings.append(summarise(source, rows, clocks, holes))
+            timings.append(summarise(source, rows, ticks, holes))
         return timings
 
 

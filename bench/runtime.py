@@ -112,8 +112,10 @@ def measure() -> Iterator[Row]:
         with one_core():
             floor = probe_library().probe_read_time(2 * weights) / 1000
         print(f"Reading its {weights:,} first-layer weights once takes {floor:.1f} microseconds")
-    yield against_peers("GRU 42-21, window 2", 3, cases.drilling("caggiano2023", "T2"), Work.GRU)
-    default, frame = cases.drilling("default", "T2"), cases.one_frame()
+    yield against_peers(
+        "GRU 42-21, 2 recent cuts", 3, cases.drilling("caggiano2023", "T2"), Work.GRU
+    )
+    default, one_slice = cases.drilling("default", "T2"), cases.one_slice()
     yield against_peers("Default model, samples to estimate", 5, default, Work.TO_ESTIMATE)
-    yield against_peers("nguyen2020, frame to state", 3, frame, Work.TO_ESTIMATE)
+    yield against_peers("nguyen2020, slice to wear state", 3, one_slice, Work.TO_ESTIMATE)
     yield from map(python_overhead, ["default", "caggiano2023"])

@@ -149,11 +149,11 @@ def tune_gru(examples: Examples, preset: Preset, features: Features, fitted: Est
     from training_jax import wear_loss
 
     random, unit = np.random.default_rng(0), examples.labels.mean()
-    windows, present = windows_of(features(examples), examples, preset.recurrent.window)
-    sizes = (windows.shape[1], *preset.recurrent.units)
+    recent, present = windows_of(features(examples), examples, preset.recurrent.window)
+    sizes = (recent.shape[1], *preset.recurrent.units)
     cells = [astuple(random_gru(random, *pair)) for pair in itertools.pairwise(sizes)]
     start = cells, (np.zeros((sizes[-1], 1)), np.ones(1))
-    data = list(windows.swapaxes(1, 2)), list(present), examples.labels / unit
+    data = list(recent.swapaxes(1, 2)), list(present), examples.labels / unit
     flank_loss = np.mean(((fitted.estimates(examples) - examples.labels) / unit) ** 2)
     return tune(wear_loss, start, data, float(flank_loss))
 

@@ -21,9 +21,9 @@ def reconstruction_loss(layers: Tree, inputs: jax.Array) -> jax.Array:
 
 
 def wear_loss(network: Tree, data: Tree) -> jax.Array:
-    """The window is unrolled, and the first step skips its products with a zero state."""
-    (cells, (weights, bias)), (windows, present, targets) = network, data
-    steps = list(windows)
+    """The recent cuts are unrolled, and the first step skips its products with a zero state."""
+    (cells, (weights, bias)), (recent, present, targets) = network, data
+    steps = list(recent)
     for input_weights, recurrent_weights, cell_bias in cells:
         states: list[jax.Array] = []
         for x, is_there in zip(steps, present, strict=True):

@@ -19,14 +19,15 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.stats import spearmanr
 
-from flank import FlankError, load_campaign, outputs
+from flank import FlankError, load_campaign
 from flank.campaign import Campaign
+from flank.files import destinations
 from flank.network import Array, Dense
 from flank.simulate import simulate
 from flank.training import Preset, load_preset
+from flank.training.dataset.clocks import clocks
 from flank.training.dataset.examples import Examples, Mask
 from flank.training.dataset.gathering import gather
-from flank.training.dataset.limits import clocks
 from flank.training.dataset.targets import examples_of, target_of
 from flank.training.nn.adam import descend
 from flank.training.nn.encoders import encode
@@ -38,12 +39,12 @@ from flank.training.validation import bounded
 from tables import show_table
 
 ARCHITECTURES = {
-    "GRU (21), window 2": ((21,), 2),
-    "GRU (42, 21), window 2": ((42, 21), 2),
-    "GRU (42, 21), window 4": ((42, 21), 4),
+    "GRU (21), 2 recent cuts": ((21,), 2),
+    "GRU (42, 21), 2 recent cuts": ((42, 21), 2),
+    "GRU (42, 21), 4 recent cuts": ((42, 21), 4),
 }
 FEED_FORWARD, COUNTER = "feed-forward (42, 21)", "cut number alone"
-FIRST_SCORED = 4  # in the random split: the paper gives no estimate until its window is full
+FIRST_SCORED = 4  # in the random split: the paper gives no estimate until it has that many cuts
 FEWEST_TO_SPLIT = 8
 
 
@@ -86,8 +87,8 @@ def estimates(
     """Every network's estimate of every cut, with all of it fitted to the cuts `seen`."""
     random = np.random.default_rng(seed)
     features, found = Features(examples[seen], preset.encoder, random), {}
-    for name, (units, window) in ARCHITECTURES.items():
-        settings = replace(preset.recurrent, units=units, window=window)
+    for name, (units, recent_cuts) in ARCHITECTURES.items():
+        settings = replace(preset.recurrent, units=units, window=recent_cuts)
         found[name] = Estimator(features, examples, settings, random, seen).estimates(examples)
     labels = np.where(seen, examples.labels, np.nan)
     return features, {**found, FEED_FORWARD: feed_forward(features(examples), labels, preset, seed)}
@@ -206,11 +207,11 @@ def plot_reconstructions(campaigns: Sequence[Findings], path: Path) -> None:
         what = f"{found.channels[channel]} of held-back cut {cuts.numbers[middle]:g}"
         axes.set_title(f"{found.name}: {what}", parse_math=False)
         axes.legend(loc="lower right")
-    figure.savefig(path, dpi=120, metadata=outputs.PLOT_METADATA)
+    figure.savefig(path, dpi=120, metadata=destinations.PLOT_METADATA)
 
 
 def main(arguments: argparse.Namespace) -> None:
-    outputs.check_output(arguments.plot, outputs.PLOT, [])
+    destinations.check(arguments.plot, destinations.PLOT, [])
     preset = load_preset("caggiano2023")
     assert isinstance(preset, Preset)
     if steps := arguments.steps or (30 if arguments.quick else None):
@@ -227,7 +228,12 @@ def main(arguments: argparse.Namespace) -> None:
             campaign = simulate(folder, test, drills, holes=holes)
             simulated.append(study(f"simulated {test}", campaign, preset, arguments.seed))
     given = [
-        study("simulated " * c.simulated + c.folder.resolve().name, c, preset, arguments.seed)
+        study(
+            ("simulated " if c.simulated else "") + c.folder.resolve().name,
+            c,
+            preset,
+            arguments.seed,
+        )
         for c in campaigns
     ]
 

@@ -34,31 +34,31 @@ from tables import show_table
 CHANNEL = "vib_spindle"
 PAPER_TOOL, PAPER_RUNS, PAPER_WEAR_MM = "case01", (1, 4, 10, 15), np.array([0, 0.11, 0.29, 0.5])
 TWIN_TOOL = "case09"  # run at the same settings
-FRAMES, SEEDS = 10, 10
+SLICES, SEEDS = 10, 10
 BANDS_MM = (0.2, 0.4)
 STACK = "stacked autoencoder"
 
 
-class Frames(NamedTuple):
-    magnitudes: Array  # frames x 1 x 512
+class Slices(NamedTuple):
+    magnitudes: Array  # slices x 1 x 512
     states: Indices
 
 
-def frames_of(campaign: Campaign, cuts: Sequence[Cut], part: slice = slice(None)) -> Frames:
-    """Ten frames spread evenly over each cut, in the paper's state that is nearest its wear."""
+def slices_of(campaign: Campaign, cuts: Sequence[Cut], part: slice = slice(None)) -> Slices:
+    """Ten slices spread evenly over each cut, in the paper's state that is nearest its wear."""
     magnitudes, states = [], []
     for cut in cuts:
         channel = campaign.setup.channel_names.index(CHANNEL)
         signal = campaign.read(cut.recording)[cut.start : cut.end, channel]
-        for start in np.linspace(0, len(signal) - SLICE_SAMPLES, FRAMES, dtype=int)[part]:
+        for start in np.linspace(0, len(signal) - SLICE_SAMPLES, SLICES, dtype=int)[part]:
             spectrum = np.fft.rfft(signal[start : start + SLICE_SAMPLES])
             magnitudes.append(np.abs(spectrum)[None, :SLICE_MAGNITUDES])
             states.append(np.abs(PAPER_WEAR_MM - cut.recording.wear_mm).argmin())
-    return Frames(np.array(magnitudes, np.float32), np.array(states))
+    return Slices(np.array(magnitudes, np.float32), np.array(states))
 
 
-def classify(title: str, known: Frames, new: Frames, preset: StatePreset) -> float:
-    """Show every method's share of the new frames right. Returns the stack's time to train."""
+def classify(title: str, known: Slices, new: Slices, preset: StatePreset) -> float:
+    """Show every method's share of the new slices right. Returns the stack's time to train."""
     accuracies, seconds = defaultdict(list), []
     for seed in range(SEEDS):
         start = time.perf_counter()
@@ -73,7 +73,7 @@ def classify(title: str, known: Frames, new: Frames, preset: StatePreset) -> flo
         for name, states in told.items():
             accuracies[name].append(np.mean(states == new.states))
     rows = [(n, f"{np.mean(a):.0%}", f"{a.count(1)} of {SEEDS}") for n, a in accuracies.items()]
-    show_table(title, ("method", "frames right", "seeds with all right"), rows)
+    show_table(title, ("method", "slices right", "seeds with all right"), rows)
     return float(np.median(seconds))
 
 
@@ -81,15 +81,15 @@ def the_paper_and_its_twin(campaign: Campaign, preset: StatePreset) -> None:
     runs = [cut for cut in find_cuts(campaign.only(PAPER_TOOL)) if cut.number in PAPER_RUNS]
     if [cut.recording.wear_mm for cut in runs] != PAPER_WEAR_MM.tolist():
         raise flank.FlankError(f"{campaign.folder}: {PAPER_TOOL} lacks the paper's four runs")
-    first, last = (frames_of(campaign, runs, half) for half in (slice(5), slice(5, None)))
-    title = "The paper: five frames of each of four recordings to train, their other five to test"
+    first, last = (slices_of(campaign, runs, half) for half in (slice(5), slice(5, None)))
+    title = "The paper: five slices of each of four recordings to train, their other five to test"
     seconds = classify(title, first, last, preset)
     print(f"Training took {seconds:.3f} s, as the median of the seeds.\n")
 
     twin = find_cuts(campaign.only(TWIN_TOOL))
-    new = frames_of(campaign, [cut for cut in twin if cut.recording.wear_mm is not None])
+    new = slices_of(campaign, [cut for cut in twin if cut.recording.wear_mm is not None])
     title = f"Another tool: those four recordings to train, {TWIN_TOOL} to test"
-    classify(title, frames_of(campaign, runs), new, preset)
+    classify(title, slices_of(campaign, runs), new, preset)
 
 
 def show_evaluation(title: str, result: object) -> None:

@@ -14,8 +14,8 @@ import flank
 import needs
 from flank import simulate
 from flank.events import NoCutEvent, to_json
+from flank.monitor.columns import in_channel_order
 from flank.signals import Channel
-from flank.tables import in_channel_order
 
 
 def table():

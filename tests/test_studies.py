@@ -29,7 +29,7 @@ def test_the_first_paper_on_simulated_drills(tmp_path):
 def test_the_first_papers_split_flatters_it_on_real_tools(tmp_path):
     folders = needs.data("milling"), needs.data("drilling")
     rows = study("caggiano2023", *folders, "--quick", "--tests", "", "--plot", tmp_path / "p.png")
-    errors = [row[2:] for row in rows if row[1] == "GRU (42, 21), window 2"]
+    errors = [row[2:] for row in rows if row[1] == "GRU (42, 21), 2 recent cuts"]
     assert len(errors) == 2
     assert all(float(random) < float(left_out) < 0.3 for random, left_out in errors)
 

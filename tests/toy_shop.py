@@ -7,7 +7,7 @@ import numpy as np
 from flank.campaign import Campaign, CampaignWriter
 from flank.signals import Channel, Context, CutLength, Setup, Trigger
 from flank.training import load_preset
-from flank.training.nn.adam import Schedule
+from flank.training.presets import Schedule
 
 LIMIT = 0.3
 LIVES = (14, 22, 17, 26, 12)

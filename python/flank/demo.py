@@ -14,10 +14,10 @@ from flank.campaign import Campaign
 from flank.errors import FlankError
 from flank.evaluation import evaluate
 from flank.events import Event
+from flank.files import PathLike
 from flank.model import Model
 from flank.report import write_evaluation_report
 from flank.simulate import simulate
-from flank.storage import PathLike
 from flank.training import train
 from flank.training.validation import Progress, silent
 
@@ -44,7 +44,7 @@ def run_demo(out: PathLike | None = None, progress: Progress | None = None) -> D
     By default it is flank-demo, or failing that flank-demo-2, and so on.
     """
     progress = progress or silent
-    names = (FOLDER + f"-{number}" * (number > 1) for number in count(1))
+    names = (f"{FOLDER}-{number}" if number > 1 else FOLDER for number in count(1))
     folder = next(filter(_is_free, map(Path, names))) if out is None else Path(out)
     if not _is_free(folder):
         raise FlankError(f"{folder}: holds files that the demo did not write; choose a new folder")

@@ -116,6 +116,7 @@ class TraceEvent:
 
 
 Event = CutEvent | AlarmEvent | GapEvent | NoCutEvent | EntryEvent | ExitEvent | TraceEvent
+InternalEvent = EntryEvent | ExitEvent | TraceEvent  # for flank's own parts; users see none
 
 
 @dataclass(frozen=True, slots=True)

@@ -139,8 +139,8 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
         os.close(theirs)
         shown = b""
         with open(ours, "rb", 0) as terminal, suppress(OSError):  # noqa: PTH123
-            while piece := terminal.read(4096):
-                shown += piece
+            while text := terminal.read(4096):
+                shown += text
         assert b"3/3" in shown and b"3/3" not in run.stdout.read()
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import flank
-from flank.watching import memory
+from flank.watching import state_file
 
 PATIENCE_S = 60
 
@@ -103,7 +103,7 @@ def test_a_cut_that_was_shown_survives_a_kill_and_a_second_run_is_refused(
 
 
 def test_saves_that_come_too_fast_are_merged_and_still_made(model, tmp_path, monkeypatch):
-    monkeypatch.setattr(memory, "FREE_SAVING_S", -1e9)
+    monkeypatch.setattr(state_file, "FREE_SAVING_S", -1e9)
     monitor, saves, up_to_date = flank.Monitor(flank.load(model)), [], threading.Event()
 
     def write_whole(path, state):
@@ -111,9 +111,9 @@ def test_saves_that_come_too_fast_are_merged_and_still_made(model, tmp_path, mon
         if saves[-1] == 1000:
             up_to_date.set()
 
-    monkeypatch.setattr(memory, "write_whole", write_whole)
+    monkeypatch.setattr(state_file, "write_whole", write_whole)
     monitor.new_tool("T1")
-    state = memory.StateFile(monitor, tmp_path / "s", print)
+    state = state_file.StateFile(monitor, tmp_path / "s", print)
     for _ in range(1000):
         monitor.count_cuts(1)
         state.update()

@@ -17,7 +17,7 @@ import pytest
 import flank
 import needs
 from flank.campaign.check import check_campaign
-from flank.watching import Options, memory, watch
+from flank.watching import Options, state_file, watch
 
 HEADER = b"Time [s],Fz,Tz,AE,V\n"
 
@@ -87,7 +87,7 @@ def test_empty_input_leaves_the_state_file_alone(broken, request, which):
 
 
 def test_every_writer_takes_one_lock_that_stays(cli, model, broken, monkeypatch):
-    monkeypatch.setattr(flank.storage, "LOCK_WAIT_S", 0.01)
+    monkeypatch.setattr(flank.files, "LOCK_WAIT_S", 0.01)
     monitor, before = flank.Monitor(flank.load(model)), Path("s").read_bytes()
     Path("link").symlink_to("s")
     with Path(".s.lock").open() as lock:
@@ -191,7 +191,7 @@ def files_of_at_most(size):
 def test_a_disk_that_is_full_for_a_while_costs_only_those_records(
     cli, model, holes, monkeypatch, size
 ):
-    monkeypatch.setattr(memory, "RETRY_S", 0)
+    monkeypatch.setattr(state_file, "RETRY_S", 0)
     events, remarks = [], []
     with files_of_at_most(size) as make_room:
 
@@ -244,7 +244,7 @@ def test_output_to_a_full_disk_does_not_end_the_run(cli, model, holes, both):
 
 
 def test_a_second_run_cannot_record_into_the_same_folder(cli, model, holes, monkeypatch):
-    monkeypatch.setattr(flank.storage, "LOCK_WAIT_S", 0.01)
+    monkeypatch.setattr(flank.files, "LOCK_WAIT_S", 0.01)
 
     def second_run(event):
         with pytest.raises(flank.FlankError, match="in use by another run"):

@@ -9,8 +9,8 @@ import pytest
 
 import flank
 import needs
-from flank import clips
 from flank.campaign.check import check_campaign
+from flank.monitor import excerpts
 from flank.watching import Options, watch
 
 ANSWER = ("cut", "estimate", "low", "high", "remaining_cuts", "advice", "reason")
@@ -156,16 +156,16 @@ def test_a_stream_takes_a_context_value_a_cut(timed, timed_model):
 
 @pytest.mark.parametrize("idle", [0, 300, 30_000])
 def test_records_replay_as_the_stream_did(model, drills, holes, tmp_path, monkeypatch, idle):
-    monkeypatch.setattr(clips, "KEPT_VALUES", 0)  # so that the ring wraps
-    random, pieces = np.random.default_rng(0), []
+    monkeypatch.setattr(excerpts, "KEPT_VALUES", 0)  # so that the ring wraps
+    random, blocks = np.random.default_rng(0), []
     for hole in holes[:6]:
         samples = np.loadtxt(hole, delimiter=",", skiprows=1, dtype=np.float32)
         loaded = np.flatnonzero(samples[:, 0] > 4)
-        pieces += [
+        blocks += [
             samples[random.integers(400, size=idle)],
             samples[loaded[0] - 60 : loaded[-1] + 60],
         ]
-    whole = np.concatenate(pieces)
+    whole = np.concatenate(blocks)
     live = stream(model, whole, record=tmp_path)
     recorded = flank.load_campaign(tmp_path)
     replayed = list(flank.replay(flank.load(model), recorded))
@@ -178,7 +178,7 @@ def test_records_replay_as_the_stream_did(model, drills, holes, tmp_path, monkey
 
 
 def test_a_load_that_never_ends_is_kept_only_in_part(model, holes, tmp_path, monkeypatch):
-    monkeypatch.setattr(clips, "KEPT_VALUES", 0)
+    monkeypatch.setattr(excerpts, "KEPT_VALUES", 0)
     hole = np.loadtxt(holes[0], delimiter=",", skiprows=1, dtype=np.float32)
     endless = np.concatenate([hole[:4500], np.tile(hole[4000:4500], (200, 1))])
     stream(model, endless, record=tmp_path)

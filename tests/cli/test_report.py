@@ -14,7 +14,7 @@ from scipy.stats import spearmanr
 import flank
 import needs
 from flank.campaign import CampaignWriter
-from flank.describing import describe_model
+from flank.describing.models import describe_model
 from flank.report import features, write_evaluation_report
 from flank.report.evidence import Spread
 from flank.training.presets import load_preset

@@ -1,4 +1,4 @@
-// libFuzzer on the model and state loaders. Each input is sealed anew, or the checksum would stop
+// libFuzzer on the model and state loaders. Each input gets a new checksum, or that would stop
 // every mutation at the door, and whatever loads is then run.
 #include <fstream>
 

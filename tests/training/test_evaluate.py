@@ -10,7 +10,8 @@ import flank
 import needs
 import toy_shop
 from flank.evaluation import BASELINES, Policy, ToolRun, baselines
-from flank.evaluation.scores import life_of, score_advice, verdict
+from flank.evaluation.lives import life_of
+from flank.evaluation.scores import score_advice, verdict
 from toy_shop import LIMIT, LIVES, QUICK
 
 

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from flank.network import Dense, Gru
-from flank.training.nn.adam import Adam, Schedule, descend
+from flank.training.nn.adam import Adam, descend
 from flank.training.nn.layers import DenseLayer, Parameter, backward, forward, parameters_of
 from flank.training.nn.recurrent import RecurrentStack
+from flank.training.presets import Schedule
 
 
 def dense(random, inputs, outputs, activation):

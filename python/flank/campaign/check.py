@@ -70,7 +70,9 @@ def _checked(recording: Recording, size: int, cuts: list[Cut], faults: list[str]
     spans = tuple((c.start, c.end) for c in cuts if c.start is not None and c.end is not None)
     for index, cut in enumerate(cuts, 1):
         if cut.problem:
-            faults.append(f"cut {index} of {len(cuts)}: " * (len(cuts) > 1) + cut.problem)
+            faults.append(
+                f"cut {index} of {len(cuts)}: {cut.problem}" if len(cuts) > 1 else cut.problem
+            )
     return RecordingCheck(recording, size, spans, "; ".join(faults) or None)
 
 

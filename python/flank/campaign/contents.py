@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from flank import recordings as files
 from flank.errors import FlankError
+from flank.recordings import Samples, read
 from flank.recordings.spelling import suggest
 from flank.signals import Setup
 
@@ -54,6 +54,12 @@ class Campaign:
         """The tools' names, in the order of their first recordings."""
         return list(dict.fromkeys(recording.tool for recording in self.recordings))
 
+    @property
+    def files(self) -> list[Path]:
+        """Every path that is, or could become, part of the campaign."""
+        descriptions = [self.folder / name for name in (SETTINGS_FILE, *TABLE_FILES)]
+        return descriptions + [recording.path for recording in self.recordings]
+
     def only(self, tools: Iterable[str]) -> Campaign:
         """The same campaign with the recordings of these tools alone."""
         wanted, known = {tools} if isinstance(tools, str) else set(tools), self.tools
@@ -61,6 +67,11 @@ class Campaign:
             raise FlankError(f"{self.folder}: no tool {unknown[0]!r}; {suggest(unknown[0], known)}")
         return replace(self, recordings=tuple(r for r in self.recordings if r.tool in wanted))
 
-    def read(self, recording: Recording) -> files.Samples:
+    def read(self, recording: Recording) -> Samples:
         """A recording's samples x channels, in the setup's order and units."""
-        return files.read(recording.path, self.setup)
+        return read(recording.path, self.setup)
+
+
+def is_campaign(path: Path) -> bool:
+    descriptions = (SETTINGS_FILE, *TABLE_FILES)
+    return path.name in descriptions or any((path / name).exists() for name in descriptions)

@@ -38,7 +38,7 @@ class Cut:
     is_last: bool  # of its recording, so the one that a wear reading belongs to
     start: int | None = None  # None if the recording showed no cut
     end: int | None = None
-    values: Array | None = None  # channels x values; for a spectrum, channels x frames x 512
+    values: Array | None = None  # channels x values; for a spectrum, channels x slices x 512
     problem: str | None = None
 
     @property
@@ -109,6 +109,6 @@ def trace_cuts(
             for name in trace.arrays.keys() - {"length_and_quiet"}:
                 trace.arrays[name] = trace.arrays[name][:, : len(parts.setup.channels)]
             if spectrum:
-                frames = int(trace.arrays["length_and_quiet"][0, 0]) // SLICE_SAMPLES
-                values = values.reshape(len(values), -1, SLICE_MAGNITUDES)[:, :frames]
+                slices = int(trace.arrays["length_and_quiet"][0, 0]) // SLICE_SAMPLES
+                values = values.reshape(len(values), -1, SLICE_MAGNITUDES)[:, :slices]
             yield replace(cut, values=values if parts.network else None), trace

@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 
 from flank.campaign.check import Check, RecordingCheck
 from flank.errors import FlankError
-from flank.outputs import PLOT_METADATA
-from flank.storage import write_whole
+from flank.files import write_whole
+from flank.files.destinations import PLOT_METADATA
 
 PANELS = 12
 PANELS_IN_A_ROW = 3
@@ -44,7 +44,7 @@ def trigger_figure(check: Check) -> Figure:
     for place, checked in enumerate(shown, 1):
         _draw(figure.add_subplot(rows, columns, place), check, checked, index)
     channel = setup.channels[index]
-    simulated = "Simulated: " * check.campaign.simulated
+    simulated = "Simulated: " if check.campaign.simulated else ""
     threshold = f", threshold {setup.trigger.threshold:g} dashed" if setup.trigger else ""
     figure.suptitle(f"{simulated}{channel.name}, cuts shaded{threshold}", parse_math=False)
     figure.supxlabel("sample")

@@ -21,33 +21,39 @@ if TYPE_CHECKING:
     Reader = Callable[[Recording], ArrayLike]
 
 
+class Playback:
+    """One recording of the current tool. Without a trigger it is one cut from its first sample."""
+
+    def __init__(self, monitor: Monitor, file: str | None) -> None:
+        self._monitor, self._file = monitor, file
+        self._has_begun = self._has_cut = False
+
+    def feed(self, block: ArrayLike) -> list[Event]:
+        if not self._has_begun and not self._monitor.model.setup.trigger:
+            self._monitor.start_cut()
+        self._has_begun = True
+        return self.named(self._monitor.feed(block))
+
+    def end(self, at_least_one_cut: bool = True) -> list[Event]:
+        events = self.named(self._monitor.stream_break())
+        if at_least_one_cut and not self._has_cut:
+            self._monitor.count_cuts(1)
+            status = self._monitor.status()
+            events.append(NoCutEvent(status.tool, status.cuts, self._file))
+        return events
+
+    def named(self, events: list[Event]) -> list[Event]:
+        """The monitor's events, as those of this recording."""
+        self._has_cut |= any(isinstance(event, CutEvent) for event in events)
+        return [replace(event, file=self._file) for event in events]
+
+
 def play(monitor: Monitor, blocks: Iterable[ArrayLike], file: str | None = None) -> Iterator[Event]:
-    """Feed one recording of the current tool, then a break.
-
-    Without a trigger it is one cut from its first sample. If it shows no cut it counts as one.
-    """
-    found = False
-    for events in _batches(monitor, blocks):
-        for event in events:
-            found |= isinstance(event, CutEvent)
-            yield replace(event, file=file)
-    if not found and file is not None:
-        monitor.count_cuts(1)
-        status = monitor.status()
-        yield NoCutEvent(status.tool, status.cuts, file)
-
-
-def in_pieces(blocks: Iterable[Any], most: int) -> Iterator[Any]:
-    """The same samples in blocks of at most `most`, for a caller who must act between them."""
-    return (block[at : at + most] for block in blocks for at in range(0, len(block), most))
-
-
-def _batches(monitor: Monitor, blocks: Iterable[ArrayLike]) -> Iterator[list[Event]]:
-    for index, block in enumerate(blocks):
-        if not index and not monitor.model.setup.trigger:
-            monitor.start_cut()
-        yield monitor.feed(block)
-    yield monitor.stream_break()
+    """Feed one recording, then a break. A file that shows no cut counts as one."""
+    playback = Playback(monitor, file)
+    for block in blocks:
+        yield from playback.feed(block)
+    yield from playback.end(at_least_one_cut=file is not None)
 
 
 def replay(

@@ -54,7 +54,7 @@ class TableWriter:
             return guard(value)
         text = str(value)
         # Between semicolons, 1,234 could be taken for a whole number; 1,2340 can't.
-        padding = "0" * (self._delimiter == ";" and len(text.partition(".")[2]) == 3)
+        padding = "0" if self._delimiter == ";" and len(text.partition(".")[2]) == 3 else ""
         return text.replace(".", self._mark) + padding
 
 

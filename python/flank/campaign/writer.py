@@ -22,11 +22,11 @@ from flank.campaign.settings import band_names, read_settings
 from flank.campaign.sheet import read_sheet
 from flank.campaign.table_writer import TableWriter, csv_line
 from flank.errors import FlankError
+from flank.files import writing
 from flank.recordings.encoding import guard
 from flank.recordings.numbers import is_number
 from flank.recordings.source import reading
 from flank.signals import Channel
-from flank.storage import writing
 
 
 class CampaignWriter:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from flank import wording
 from flank.cli import terminal
 from flank.cli.terminal import JsonOption, show
+from flank.describing import wording
 
 if TYPE_CHECKING:
     from flank.campaign import Campaign
@@ -46,7 +46,7 @@ def init(
 ) -> None:
     """Draft a campaign from a folder of recordings."""
     from flank.campaign.draft import draft_campaign
-    from flank.describing import setup_facts
+    from flank.describing.setups import setup_facts
 
     with terminal.progress_bar() as bar:
         draft = draft_campaign(folder, sample_rate, progress=partial(bar, "Reading recordings"))
@@ -59,7 +59,9 @@ def init(
 
 
 def inspect(
-    path: Annotated[Path, Argument(metavar="PATH", help="A recording, campaign, model or state.")],
+    path: Annotated[
+        Path, Argument(metavar="PATH", help="A recording, campaign, model or state file.")
+    ],
     plot: Annotated[
         Path | None, Option(metavar="FILE.png", help="Draw a campaign's trigger and cuts.")
     ] = None,

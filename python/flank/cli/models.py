@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, BadParameter, Option
 
-from flank import wording
 from flank.cli import terminal
 from flank.cli.terminal import JsonOption, show
+from flank.describing import wording
 
 if TYPE_CHECKING:
     from flank.evaluation import Evaluation, StateEvaluation
@@ -21,7 +21,7 @@ CampaignArgument = Annotated[
 ModelArgument = Annotated[Path, Argument(metavar="MODEL", help="A .flank file.")]
 PresetOption = Annotated[
     str | None,
-    Option(metavar="NAME", help="default, caggiano2023 (raw samples) or nguyen2020 (states)."),
+    Option(metavar="NAME", help="default, caggiano2023 (raw samples) or nguyen2020 (wear states)."),
 ]
 SeedOption = Annotated[
     int | None, Option(metavar="N", help="The same seed gives the same model.  [default: 0]")
@@ -38,10 +38,11 @@ def train(
     seed: SeedOption = None,
 ) -> None:
     """Learn a model from a campaign."""
-    from flank import load_campaign, outputs, training
+    from flank import load_campaign, training
+    from flank.files import destinations
 
     campaign = load_campaign(folder)
-    outputs.check_output(output, outputs.MODEL, outputs.campaign_files(campaign))
+    destinations.check(output, destinations.MODEL, campaign.files)
     with terminal.progress_bar() as bar:
         model = training.train(campaign, preset or "default", seed or 0, progress=bar)
     model.save(output)
@@ -49,7 +50,7 @@ def train(
 
 
 def show_trained(model: Model, path: Path) -> None:
-    from flank.describing import describe_model, training_facts
+    from flank.describing.models import describe_model, training_facts
 
     show(f"Wrote {path}: {wording.purpose(model)}.", bold=True)
     left_out = [("Left out", line) for line in model.notes.get("left_out", ())]
@@ -69,13 +70,14 @@ def evaluate(
     as_json: JsonOption = False,
 ) -> None:
     """Score each tool with a model that never saw it."""
-    from flank import evaluation, load_campaign, outputs
+    from flank import evaluation, load_campaign
+    from flank.files import destinations
 
     if model and (preset is not None or seed is not None):
         raise BadParameter("--preset and --seed are for training, and --model trains nothing")
     campaign = load_campaign(folder)
     if report:
-        outputs.check_output(report, outputs.REPORT, [model, *outputs.campaign_files(campaign)])
+        destinations.check(report, destinations.REPORT, [model, *campaign.files])
     with terminal.progress_bar() as bar:
         result = evaluation.evaluate(campaign, preset or "default", seed or 0, model, progress=bar)
     try:
@@ -115,10 +117,11 @@ def export(
     tflite: Annotated[Path, Option(metavar="OUT", help="The .tflite file to write.")],
 ) -> None:
     """Write a model's network in TFLite form."""
-    from flank import load, outputs
+    from flank import load
+    from flank.files import destinations
 
     loaded = load(model)
-    outputs.check_output(tflite, outputs.TFLITE, [model])
+    destinations.check(tflite, destinations.TFLITE, [model])
     from flank.tflite import export_tflite
 
     export_tflite(loaded, tflite)

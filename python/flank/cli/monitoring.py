@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, BadParameter, Exit, Option
 
-from flank import wording
 from flank.cli import terminal
 from flank.cli.models import ModelArgument, ReportOption, show_trained
 from flank.cli.terminal import JsonOption, say, show
+from flank.describing import wording
 
 if TYPE_CHECKING:
     from flank.events import Event
@@ -36,7 +36,7 @@ def monitor(
         str | None, Option(metavar="ID", help="The tool's name. Of a campaign, play only this one.")
     ] = None,
     new: Annotated[
-        bool, Option("--new", help="A fresh edge: forget what the state knows of the tool.")
+        bool, Option("--new", help="A fresh edge: forget what the state file knows of the tool.")
     ] = False,
     cuts_done: Annotated[
         int | None,
@@ -147,7 +147,7 @@ class EventPrinter:
     """An event that standard output can't take, as on a full disk, goes to standard error."""
 
     def __init__(self, model: Model, as_json: bool = False) -> None:
-        from flank.describing import states_of
+        from flank.describing.models import states_of
 
         self._target, self._states, self._as_json = model.target, states_of(model), as_json
         self._simulated = bool(model.notes.get("simulated"))
@@ -202,7 +202,7 @@ def _say_outcome(outcome: Outcome, model: Model) -> None:
             say("In the next run, settle the count with --missed-cuts or --cuts-done.")
     elif outcome.tools:
         to_change = sum(status.advice == "change" for status in outcome.tools.values())
-        changes = f", {to_change} to be changed" * bool(model.target)
+        changes = f", {to_change} to be changed" if model.target else ""
         say(f"{wording.counted(len(outcome.tools), 'tool')}{changes}; {alarms}.")
 
 

@@ -15,7 +15,7 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from flank.wording import printable
+from flank.describing.wording import printable
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 

@@ -2,6 +2,7 @@
 
 from flank.evaluation.baselines import BASELINES
 from flank.evaluation.evaluator import evaluate
+from flank.evaluation.lives import ToolRun
 from flank.evaluation.result import (
     AdviceScore,
     Evaluation,
@@ -9,7 +10,6 @@ from flank.evaluation.result import (
     ScoredCut,
     ScoredState,
     StateEvaluation,
-    ToolRun,
 )
 from flank.evaluation.states import STATE_BASELINES
 

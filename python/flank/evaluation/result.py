@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from flank.events import Advice, Event, to_json
+from flank.evaluation.lives import ToolRun
+from flank.events import Advice, to_json
 from flank.model import Model
 from flank.training.presets import Preset, StatePreset
 
@@ -25,18 +26,6 @@ class ScoredCut:
 
 
 @dataclass(frozen=True)
-class ToolRun:
-    """One tool, replayed through a model that never saw it."""
-
-    name: str
-    events: tuple[Event, ...]  # every cut and alarm, in order
-    measured: tuple[tuple[int, float], ...]  # cut, truth; also where the cut was not sound
-    rmse: float | None
-    life: int | None  # the cut in which it reached the limit, if it is known to have
-    change_at: int | None  # the cut after which the advice was first `change`
-
-
-@dataclass(frozen=True)
 class Policy:
     """What a rule for changing tools would have come to."""
 
@@ -51,7 +40,7 @@ class AdviceScore:
     tools: int  # those known to have reached the limit
     flank: Policy
     fixed: Policy
-    fixed_count: int  # chosen with hindsight
+    fixed_count: int  # chosen once the tools' lives were known
 
 
 @dataclass(frozen=True)
@@ -104,7 +93,7 @@ class ScoredState:
 
 @dataclass(frozen=True)
 class StateEvaluation(_Findings):
-    """The same for wear states. In `tools` a state is its index."""
+    """The same for wear states. In `tools` a wear state is its index."""
 
     states: tuple[str, ...]  # least worn first
     accuracy: float

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 
-from flank import wording
+from flank.describing import wording
 from flank.evaluation.baselines import BASELINES, WITHOUT_SENSORS
-from flank.evaluation.result import AdviceScore, Policy, ScoredCut, ToolRun
+from flank.evaluation.lives import ToolRun
+from flank.evaluation.result import AdviceScore, Policy, ScoredCut
 from flank.training.validation import most_worn_third
 
 _CLEARLY = 0.9  # a smaller difference in error is within what another set of tools would change
@@ -23,14 +22,6 @@ def coverages(cuts: Sequence[ScoredCut]) -> tuple[float, float] | tuple[None, No
         return None, None
     inside = (low <= measured) & (measured <= high)
     return float(inside.mean()), float(inside[most_worn_third(measured)].mean())
-
-
-def life_of(readings: Sequence[tuple[int, float]], limit: float) -> int | None:
-    """The first cut at or past the limit, along straight lines between (cut, wear) readings."""
-    for (cut, wear), (next_cut, next_wear) in pairwise([(0, 0.0), *readings]):
-        if next_wear >= limit:
-            return cut + math.ceil(round((limit - wear) / (next_wear - wear) * (next_cut - cut), 6))
-    return None
 
 
 def score_advice(runs: Sequence[ToolRun]) -> AdviceScore | None:

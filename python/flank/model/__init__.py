@@ -7,10 +7,10 @@ from typing import Any
 
 from flank import _runtime
 from flank.errors import FlankError
+from flank.files import PathLike, read_whole, write_whole
 from flank.model import file as model_file
 from flank.model.parts import Calibration, ModelParts
 from flank.network import Network
-from flank.storage import PathLike, read_whole, write_whole
 
 
 class Model:

@@ -11,13 +11,14 @@ import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import fields
 from itertools import count, takewhile
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from flank import network as nn
 from flank.errors import FlankError
+from flank.model.notes import Notes
 from flank.model.parts import ModelParts
 from flank.signals import MAX_NAME_BYTES, Channel, Context, CutLength, Setup, Trigger
 
@@ -98,7 +99,7 @@ def _entries(parts: ModelParts) -> Entries:
         yield from _network_entries(parts.network)
 
 
-def _optional_entries(channels: tuple[Channel, ...], notes: dict[str, Any]) -> Entries:
+def _optional_entries(channels: tuple[Channel, ...], notes: Notes) -> Entries:
     """What only Python reads."""
     for i, channel in enumerate(channels):
         yield f"channels.{i}.column", channel.column.encode()
@@ -159,8 +160,8 @@ def texts(section: NDArray[Any]) -> tuple[Any, ...]:
     return tuple(row.tobytes().partition(b"\0")[0].decode() for row in section)
 
 
-def read_notes(sections: Sections) -> dict[str, Any]:
-    return dict(json.loads(texts(sections["notes"])[0]))
+def read_notes(sections: Sections) -> Notes:
+    return cast(Notes, dict(json.loads(texts(sections["notes"])[0])))
 
 
 def read_setup(sections: Sections) -> Setup:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from flank.model.notes import Notes
 from flank.network import Array, FrontEnd, Network
 from flank.signals import MAX_RAW_SAMPLES, Setup
 
@@ -78,7 +79,7 @@ class ModelParts:
     guard: Guard | None = None
     network: Network | FrontEnd | None = None  # a front end alone gathers training data
     calibration: Calibration = Calibration()
-    notes: dict[str, Any] = field(default_factory=dict)  # for people; must be JSON
+    notes: Notes = field(default_factory=Notes)  # for people; must be JSON
 
     @classmethod
     def trusting(cls, setup: Setup, **given: Any) -> ModelParts:

@@ -13,11 +13,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from flank.describing.wording import printable
+from flank.evaluation.lives import ToolRun
 from flank.network import Array
 from flank.report.evidence import Sketch
-from flank.report.lives import Life
 from flank.signals import Setup
-from flank.wording import printable
 
 INK, GREY, BLUE, RED, AMBER = "#1c2733", "#8593a1", "#1f66b0", "#c22f2f", "#c47a00"
 PAGE_INCHES = 11.4
@@ -55,7 +55,7 @@ def picture(draw: Drawing, across: int) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
 
 
-def wear(life: Life, target: str, limit: float | None, top: float, axes: Axes) -> None:
+def wear(life: ToolRun, target: str, limit: float | None, top: float, axes: Axes) -> None:
     rows = [(cut.cut, cut.estimate, cut.low, cut.high) for cut in life.cuts]
     at, estimate, low, high = np.array(rows, float).reshape(-1, 4).T
     axes.fill_between(at, low, high, color=BLUE, alpha=0.16, linewidth=0)
@@ -69,7 +69,7 @@ def wear(life: Life, target: str, limit: float | None, top: float, axes: Axes) -
     _mark_cuts(life, axes)
 
 
-def states(life: Life, names: Sequence[str], axes: Axes) -> None:
+def states(life: ToolRun, names: Sequence[str], axes: Axes) -> None:
     """A row for each state, as thick at each cut as the state is likely."""
     edges = np.array([cut.cut for cut in life.cuts], float)[:, None] + [-0.5, 0.5]
     unknown = [np.nan] * len(names)
@@ -110,7 +110,7 @@ def reconstruction(
     axes.set(xlabel="Hz" if spectrum else "% of the cut", ylabel=_channel(setup, channel))
 
 
-def _mark_cuts(life: Life, axes: Axes) -> None:
+def _mark_cuts(life: ToolRun, axes: Axes) -> None:
     if life.change_at:
         axes.axvline(life.change_at, color=AMBER, linewidth=1.3, zorder=1)
     alarmed = sorted({cut for cut, _ in life.alarms if cut})
@@ -128,7 +128,7 @@ def _points(pairs: Sequence[tuple[int, float]]) -> Array:
 
 def _channel(setup: Setup, index: int) -> str:
     channel = setup.channels[index]
-    return _label(channel.name + f", {channel.unit}" * bool(channel.unit))
+    return _label(f"{channel.name}, {channel.unit}" if channel.unit else channel.name)
 
 
 def _label(text: str) -> str:

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from flank.campaign import Campaign
-from flank.campaign.replaying import cue, play
-from flank.clips import Clipper
+from flank.campaign.replaying import Playback, cue
+from flank.describing.wording import NO_GUARD
 from flank.evaluation import Evaluation, StateEvaluation
-from flank.events import AlarmEvent
+from flank.events import AlarmEvent, Event
+from flank.files import PathLike
 from flank.model import Model
 from flank.monitor import Monitor
+from flank.monitor.excerpts import Excerpts, in_blocks
 from flank.report.evidence import Evidence
 from flank.report.page import Findings, write_page
 from flank.report.summary import summarise
-from flank.storage import PathLike
 from flank.training import train
 from flank.training.validation import Progress, silent
-from flank.wording import NO_GUARD
 
 LEFT_OUT = (
     "Each tool was replayed through the runtime with a model trained on the other tools alone. "
@@ -60,12 +60,20 @@ def _evidence(
 ) -> Evidence:
     events = (event for run in evaluation.tools for event in run.events)
     evidence = Evidence(model, (event for event in events if isinstance(event, AlarmEvent)))
-    monitor = Monitor(model, max_tools=len(campaign.tools), trace=True)
-    clipper = Clipper(monitor, evidence.keep)
-    for done, (recording, blocks) in enumerate(cue(monitor, campaign), 1):
-        for event in play(monitor, clipper.tap(blocks), recording.file):
-            clipper.notice(event)
+    monitor = Monitor(model, max_tools=len(campaign.tools), trace=True, entry_and_exit=True)
+    excerpts = Excerpts(model, evidence.keep)
+
+    def notice(events: list[Event]) -> None:
+        for event in events:
+            excerpts.notice(event)
             evidence.notice(event)
-        clipper.finish()
+
+    for done, (recording, blocks) in enumerate(cue(monitor, campaign), 1):
+        playback = Playback(monitor, recording.file)
+        for block in in_blocks(blocks, excerpts.step):
+            excerpts.add(block)
+            notice(playback.feed(block))
+        notice(playback.end())
+        excerpts.finish()
         progress("Drawing the report", done, len(campaign.recordings))
     return evidence

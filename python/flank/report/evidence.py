@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+from collections import Counter, deque
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import zip_longest
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from flank.clips import Clip
-from flank.events import AlarmEvent, CutEvent, Event, TraceEvent
+from flank.events import AlarmEvent, CutEvent, Event, InternalEvent, TraceEvent
 from flank.model import Model
+from flank.monitor.excerpts import Excerpt
 from flank.network import SLICE_MAGNITUDES, SLICE_SAMPLES, Array, Network
 from flank.training.nn.layers import run_dense
 
+MOST_EVENTS = 50_000
+MOST_UNDRAWN = 256  # recordings with alarms that wait for their samples, and alarms in each
 SKETCH_POINTS = 500
 MOST_SKETCHES = 12
 MOST_ALARM_SKETCHES = 12
@@ -50,14 +53,25 @@ class Sketch:
     alarm: AlarmEvent | None = None
 
 
+@dataclass(frozen=True)
+class Shape:
+    """What the encoders were given of a cut, and what they made of it."""
+
+    cut: CutKey
+    values: Array
+    codes: Array
+
+
 class Evidence:
-    """Takes the events and clips of a tracing monitor. Given `alarms` stand in for its own."""
+    """Takes the events and excerpts of a tracing monitor. Given `alarms` stand in for its own."""
 
     def __init__(self, model: Model, alarms: Iterable[AlarmEvent] | None = None) -> None:
         self.model = model
-        self.events: list[Event] = []
+        self.events: deque[Event] = deque()  # the latest
+        self.dropped = 0  # the events before those
+        self.dropped_alarms: Counter[str | None] = Counter()  # by tool
         self.codes: dict[CutKey, Array] = {}  # encoded channels x codes; NaN where one has fewer
-        self.shapes: Spread[tuple[CutKey, Array]] = Spread(MOST_SHAPES)  # what was encoded
+        self.shapes: Spread[Shape] = Spread(MOST_SHAPES)
         self.cuts: Spread[Sketch] = Spread(MOST_SKETCHES)
         self.alarms: list[Sketch] = []
         self._takes_alarms = alarms is None
@@ -66,55 +80,73 @@ class Evidence:
             self._await(alarm)
 
     def notice(self, event: Event) -> None:
-        if not isinstance(event, TraceEvent):
-            self.events.append(event)
-        elif self.model.network and not event.problem:
+        if not isinstance(event, InternalEvent):
+            self._remember(event)
+        elif isinstance(event, TraceEvent) and self.model.network and not event.problem:
             self._encode(self.model.network, event)
         if isinstance(event, AlarmEvent) and self._takes_alarms:
-            self._await(event)
+            del self._await(event)[:-MOST_UNDRAWN]
+            _keep_latest(self._undrawn, MOST_UNDRAWN)
 
-    def keep(self, clip: Clip) -> None:
+    def keep(self, excerpt: Excerpt) -> None:
         setup = self.model.setup
         names = setup.channel_names
         main = names.index(setup.trigger.channel) if setup.trigger else 0
-        if not len(clip.samples):
+        if not len(excerpt.samples):
             return
         if self.cuts.wants_next():
-            self.cuts.items.append(_sketch(clip, main))
-        end = clip.first + len(clip.samples)
-        waiting = self._undrawn.get((clip.cut.tool, clip.cut.file), [])
-        inside = [alarm for alarm in waiting if clip.first <= alarm.sample < end]
+            self.cuts.items.append(_sketch(excerpt, main))
+        end = excerpt.first + len(excerpt.samples)
+        waiting = self._undrawn.get((excerpt.cut.tool, excerpt.cut.file), [])
+        inside = [alarm for alarm in waiting if excerpt.first <= alarm.sample < end]
         waiting[:] = [alarm for alarm in waiting if alarm.sample >= end]
         if inside and len(self.alarms) < MOST_ALARM_SKETCHES:
             first = inside[0]
             self.alarms.append(
-                _sketch(clip, names.index(first.channel) if first.channel else main, first)
+                _sketch(excerpt, names.index(first.channel) if first.channel else main, first)
             )
 
-    def _await(self, alarm: AlarmEvent) -> None:
-        self._undrawn.setdefault((alarm.tool, alarm.file), []).append(alarm)
+    def _remember(self, event: Event) -> None:
+        self.events.append(event)
+        if len(self.events) > MOST_EVENTS:
+            oldest = self.events.popleft()
+            self.dropped += 1
+            if isinstance(oldest, AlarmEvent):
+                self.dropped_alarms[oldest.tool] += 1
+
+    def _await(self, alarm: AlarmEvent) -> list[AlarmEvent]:
+        waiting = self._undrawn.setdefault((alarm.tool, alarm.file), [])
+        waiting.append(alarm)
+        return waiting
 
     def _encode(self, network: Network, trace: TraceEvent) -> None:
-        values = trace.arrays["values"][:, None]  # channels x frames x values
+        values = trace.arrays["values"][:, None]  # channels x slices x values
         if network.front_end.kind == "spectrum":
-            frames = (trace.end - trace.start) // SLICE_SAMPLES
-            values = values.reshape(len(values), -1, SLICE_MAGNITUDES)[:, :frames]
+            slices = (trace.end - trace.start) // SLICE_SAMPLES
+            values = values.reshape(len(values), -1, SLICE_MAGNITUDES)[:, :slices]
         pairs = zip(network.encoders, values, strict=True)
         codes = [run_dense(layers, rows).mean(axis=0) for layers, rows in pairs]
         if not np.isfinite(np.concatenate(codes)).all():
             return
-        self.codes[trace.tool, trace.cut] = np.array([*zip_longest(*codes, fillvalue=np.nan)]).T
+        key = trace.tool, trace.cut
+        self.codes[key] = np.array([*zip_longest(*codes, fillvalue=np.nan)]).T
+        _keep_latest(self.codes, MOST_EVENTS)
         if self.shapes.wants_next():
             shape = values.mean(axis=1)
             stride = -(-shape.shape[1] // SHAPE_POINTS)
             whole = shape[:, : shape.shape[1] // stride * stride]
             averaged = whole.reshape(len(shape), -1, stride).mean(axis=2)
-            self.shapes.items.append(((trace.tool, trace.cut), averaged))
+            self.shapes.items.append(Shape(key, averaged, self.codes[key]))
 
 
-def _sketch(clip: Clip, channel: int, alarm: AlarmEvent | None = None) -> Sketch:
-    signal = clip.samples[:, channel].astype(float)
+def _keep_latest(items: dict[Any, Any], most: int) -> None:
+    if len(items) > most:
+        del items[next(iter(items))]
+
+
+def _sketch(excerpt: Excerpt, channel: int, alarm: AlarmEvent | None = None) -> Sketch:
+    signal = excerpt.samples[:, channel].astype(float)
     signal[~np.isfinite(signal)] = np.nan
     starts = np.arange(0, len(signal), -(-len(signal) // SKETCH_POINTS))
     extremes = np.stack([np.fmin.reduceat(signal, starts), np.fmax.reduceat(signal, starts)])
-    return Sketch(clip.cut, channel, (clip.first + starts).astype(float), extremes, alarm)
+    return Sketch(excerpt.cut, channel, (excerpt.first + starts).astype(float), extremes, alarm)

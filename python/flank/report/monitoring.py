@@ -5,20 +5,20 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from flank import wording
 from flank.campaign import Campaign
-from flank.describing import warnings_of
-from flank.evaluation import AdviceScore, ToolRun
+from flank.describing import wording
+from flank.describing.models import warnings_of
+from flank.describing.wording import counted
+from flank.evaluation import AdviceScore
+from flank.evaluation.lives import ToolRun, by_tool
 from flank.evaluation.scores import score_advice
 from flank.events import Status
+from flank.files import PathLike
 from flank.model import Model
-from flank.report import hindsight
+from flank.report import measured
 from flank.report.evidence import Evidence
-from flank.report.lives import Life, by_tool
 from flank.report.page import Findings, write_page
 from flank.report.summary import NOTHING, KeyFigure, Summary, Table, advice_figures
-from flank.storage import PathLike
-from flank.wording import counted
 
 MOST_NAMED = 8
 
@@ -35,20 +35,28 @@ def write_monitoring_report(
 ) -> None:
     """`tools` has each tool's last status, and `source` is a campaign or the files as typed."""
     model, events = evidence.model, by_tool(evidence.events)
-    lives = tuple(Life(name, events.get(name, ())) for name in tools)
-    cautions = ["The run was stopped before its recordings ended."] * stopped_early
+    lives = tuple(ToolRun.of(name, events.get(name, ())) for name in tools)
+    cautions = ["The run was stopped before its recordings ended."] if stopped_early else []
+    if evidence.dropped:
+        cautions.append(
+            f"Only the run's last {len(evidence.events):,} events are shown. Before them came "
+            f"{evidence.dropped:,}, with {counted(evidence.dropped_alarms.total(), 'alarm')}."
+        )
     simulated = bool(model.notes.get("simulated"))
-    limit_used, runs = limit or model.calibration.limit, []
+    limit_used = limit or model.calibration.limit
     if isinstance(source, Campaign):
-        judged = (life for life in lives if life.counted and model.target)
-        runs = [hindsight.with_truth(life, source, model, limit_used) for life in judged]
-        measured = {run.name: run.measured for run in runs}
-        lives = tuple(Life(t.name, t.events, measured.get(t.name, ())) for t in lives)
+        lives = tuple(
+            measured.with_truth(life, source, model, limit_used)
+            if life.counted and model.target
+            else life
+            for life in lives
+        )
         subject, place = source.folder.resolve().name, str(source.folder)
         simulated |= source.simulated
     else:
         subject, place = ", ".join(tools), "standard input" if source[0] == "-" else source[0]
-        place += f" to {source[-1]} ({len(source):,} recordings)" * (len(source) > 1)
+        if len(source) > 1:
+            place += f" to {source[-1]} ({len(source):,} recordings)"
     if seen := [tool for tool in tools if tool in model.notes.get("tools", ())]:
         cautions.append(
             f"The model was trained on tools named {_some(seen)}. If these are the same tools, "
@@ -56,14 +64,14 @@ def write_monitoring_report(
         )
     facts = [("Source", place), ("Alarm sensitivity", f"{sensitivity or 1:g}")]
     facts += [("Limit in this run", wording.amount(limit, model.target))] if limit else []
-    verdict, detail, tone = _verdict(lives, tools, model)
+    verdict, detail, tone = _verdict(lives, tools, model, evidence.dropped_alarms)
     findings = Findings(
         title="Tool monitoring",
         subject=subject,
         verdict=verdict,
         detail=detail,
         tone=tone,
-        summary=_summary(lives, tools, runs, model),
+        summary=_summary(lives, tools, model),
         method="These are the runtime's own events, with the model described at the end.",
         limit=limit_used,
         simulated=simulated,
@@ -75,11 +83,15 @@ def write_monitoring_report(
 
 def _some(names: Sequence[str]) -> str:
     more = len(names) - MOST_NAMED
-    return ", ".join(names[:MOST_NAMED]) + f" and {more:,} more" * (more > 0)
+    named = ", ".join(names[:MOST_NAMED])
+    return f"{named} and {more:,} more" if more > 0 else named
 
 
 def _verdict(
-    lives: Sequence[Life], tools: Mapping[str, Status], model: Model
+    lives: Sequence[ToolRun],
+    tools: Mapping[str, Status],
+    model: Model,
+    alarmed_earlier: Mapping[str | None, int],
 ) -> tuple[str, str, str]:
     """The gravest thing first. It says carry on only if every tool is known to be fit."""
 
@@ -88,7 +100,9 @@ def _verdict(
 
     groups = {
         "Change": advised("change"),
-        "Alarm: inspect": [life.name for life in lives if life.alarms],
+        "Alarm: inspect": [
+            life.name for life in lives if life.alarms or life.name in alarmed_earlier
+        ],
         "Soon change": advised("change_soon"),
         "No advice for": advised("unknown") if model.target else [],
     }
@@ -119,14 +133,12 @@ def _verdict(
     return f"{_some(list(tools)) if len(tools) == 1 else 'Every tool'} can go on", detail, "good"
 
 
-def _summary(
-    lives: tuple[Life, ...], tools: Mapping[str, Status], runs: Sequence[ToolRun], model: Model
-) -> Summary:
-    errors = hindsight.errors(lives, model)
+def _summary(lives: tuple[ToolRun, ...], tools: Mapping[str, Status], model: Model) -> Summary:
+    errors = measured.errors(lives, model)
     rivals = tuple((name, wording.error(error, model.target)) for name, error in errors.items())
     has_intervals = model.calibration.interval is not None
     return Summary(
-        figures=tuple(_figures(lives, score_advice(runs) if has_intervals else None, model)),
+        figures=tuple(_figures(lives, score_advice(lives) if has_intervals else None, model)),
         rivals=(("Method", "Error in this run (RMSE)"), *rivals) if rivals else (),
         scores=tuple(errors.values()),
         tools=_table(lives, tools, model),
@@ -135,7 +147,7 @@ def _summary(
 
 
 def _figures(
-    lives: Sequence[Life], advice: AdviceScore | None, model: Model
+    lives: Sequence[ToolRun], advice: AdviceScore | None, model: Model
 ) -> Iterator[KeyFigure]:
     if validation := model.notes.get("validation"):
         where = f"in training, on {counted(validation['tools'], 'tool')} left out of the fit"
@@ -159,7 +171,7 @@ def _figures(
     yield KeyFigure("Alarms", f"{kinds.total():,}", listed or "of any kind")
 
 
-def _table(lives: Sequence[Life], tools: Mapping[str, Status], model: Model) -> Table:
+def _table(lives: Sequence[ToolRun], tools: Mapping[str, Status], model: Model) -> Table:
     rows = [("Tool", "Cuts", "Alarms", "Last estimate", "Advice", "Change advised after")]
     for life in lives:
         status = tools[life.name]

@@ -13,15 +13,17 @@ from typing import Any, NamedTuple
 import jinja2
 import numpy as np
 
-from flank import _runtime, wording
-from flank.describing import Facts, describe_model, states_of
+from flank import _runtime
+from flank.describing import wording
+from flank.describing.inspection import Facts
+from flank.describing.models import describe_model, states_of
+from flank.evaluation.lives import ToolRun
 from flank.events import NoCutEvent
+from flank.files import PathLike, write_whole
 from flank.network import Array
 from flank.report import charts, features
 from flank.report.evidence import SHAPE_POINTS, CutKey, Evidence, Sketch
-from flank.report.lives import Life
 from flank.report.summary import NOTHING, Summary
-from flank.storage import PathLike, write_whole
 
 MOST_CURVES = 48
 MOST_ALARMS = 200
@@ -91,7 +93,7 @@ def write_page(path: PathLike, findings: Findings, evidence: Evidence) -> None:
     write_whole(path, page.encode(errors="backslashreplace"))
 
 
-def _across(lives: Sequence[Life]) -> int:
+def _across(lives: Sequence[ToolRun]) -> int:
     return 2 if len(lives) == 4 else max(1, min(len(lives), ACROSS))
 
 
@@ -120,7 +122,7 @@ def _signal(sketch: Sketch, evidence: Evidence) -> Panel:
     return Panel(cut.tool or "", caption, charts.picture(draw, ACROSS))
 
 
-def _segmentation(lives: Sequence[Life], evidence: Evidence) -> dict[str, Any]:
+def _segmentation(lives: Sequence[ToolRun], evidence: Evidence) -> dict[str, Any]:
     sketches = evidence.cuts.items
     picks = np.linspace(0, len(sketches) - 1, min(len(sketches), CUTS_SHOWN), dtype=int)
     reasons = Counter(
@@ -142,9 +144,9 @@ def _reconstructions(evidence: Evidence) -> dict[str, Any] | None:
     network, setup = evidence.model.network, evidence.model.setup
     if not network or not evidence.shapes.items:
         return None
-    keys = [key for key, _ in evidence.shapes.items]
-    shapes = np.array([shape for _, shape in evidence.shapes.items], float)
-    codes = np.array([evidence.codes[key] for key in keys], float)
+    keys = [shape.cut for shape in evidence.shapes.items]
+    shapes = np.array([shape.values for shape in evidence.shapes.items], float)
+    codes = np.array([shape.codes for shape in evidence.shapes.items], float)
     longest_lived = Counter(tool for tool, _ in keys).most_common(1)[0][0]
     own = [row for row, (tool, _) in enumerate(keys) if tool == longest_lived]
     shown = [own[0], own[-1]]
@@ -176,7 +178,7 @@ def _reconstructions(evidence: Evidence) -> dict[str, Any] | None:
     }
 
 
-def _correlations(lives: Sequence[Life], evidence: Evidence) -> dict[str, Any] | None:
+def _correlations(lives: Sequence[ToolRun], evidence: Evidence) -> dict[str, Any] | None:
     model = evidence.model
     truth: dict[CutKey, float] = {(t.name, cut): value for t in lives for cut, value in t.measured}
     against = f"the measured {wording.TARGETS[model.target]}"

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from flank import wording
+from flank.describing import wording
+from flank.describing.wording import counted, percent
 from flank.evaluation import BASELINES, STATE_BASELINES, AdviceScore, Evaluation, StateEvaluation
-from flank.report.lives import Life
-from flank.wording import counted, percent
+from flank.evaluation.lives import ToolRun
 
 Table = tuple[tuple[str, ...], ...]  # headings first
 NOTHING = "\u2013"
@@ -28,13 +28,12 @@ class Summary:
     rivals: Table  # flank first
     scores: tuple[float, ...]  # of the rivals
     tools: Table
-    lives: tuple[Life, ...]
+    lives: tuple[ToolRun, ...]
     confusion: Table = ()
 
 
 def summarise(result: Evaluation | StateEvaluation, unseen: bool = False) -> Summary:
     """`unseen` says that a given model was trained on none of these tools."""
-    lives = tuple(Life(run.name, run.events, run.measured) for run in result.tools)
     tools = len({cut.tool for cut in result.cuts})
     points = f"at {counted(len(result.cuts), 'point')} of {counted(tools, 'tool')}"
     which = "unseen tools" if result.preset or unseen else "these tools"
@@ -52,16 +51,16 @@ def summarise(result: Evaluation | StateEvaluation, unseen: bool = False) -> Sum
     rows: list[tuple[str, ...]] = [
         ("Tool", "Cuts", measure, "Change advised after", "Worn out in", "Alarms")
     ]
-    for run, life in zip(result.tools, lives, strict=True):
+    for run in result.tools:
         scored = NOTHING if (value := own[run.name]) is None else text(value)
-        counts = (str(count or NOTHING) for count in (run.change_at, run.life, len(life.alarms)))
-        rows.append((run.name, str(life.last), scored, *counts))
+        counts = (str(count or NOTHING) for count in (run.change_at, run.life, len(run.alarms)))
+        rows.append((run.name, str(run.last), scored, *counts))
     return Summary(
         figures=(first, *advice_figures(result.advice), *_trust_figures(result)),
         rivals=(("Method", measure), *((name, text(value)) for name, value in rivals.items())),
         scores=tuple(rivals.values()),
         tools=tuple(rows),
-        lives=lives,
+        lives=result.tools,
         confusion=_confusion(result) if isinstance(result, StateEvaluation) else (),
     )
 
@@ -85,9 +84,9 @@ def advice_figures(advice: AdviceScore | None) -> Iterator[KeyFigure]:
     gain = round(100 * advice.flank.life_used) - round(100 * advice.fixed.life_used)
     yield KeyFigure(
         label,
-        f"{gain:+} point{'s' * (abs(gain) != 1)}",
+        f"{gain:+} point" if abs(gain) == 1 else f"{gain:+} points",
         f"{percent(advice.flank.life_used)} of life used, against "
-        f"{percent(advice.fixed.life_used)} with the best count in hindsight "
+        f"{percent(advice.fixed.life_used)} with the best count, chosen afterwards "
         f"({counted(advice.fixed_count, 'cut')})",
     )
     yield KeyFigure(

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from flank.errors import FlankError
+from flank.files import PathLike, write_whole
 from flank.model import Model
 from flank.network import SLICE_SAMPLES, Conditions, Gru, Network, StateHead, WearHead
-from flank.storage import PathLike, write_whole
 from flank.tflite.graph import Graph, Tensor
 
 

@@ -9,12 +9,21 @@ from typing import Any, Literal
 
 from flank.errors import FlankError
 from flank.network import Activation
-from flank.training.nn.adam import Schedule
 
 if sys.version_info >= (3, 11):
     import tomllib
 else:
     import tomli as tomllib
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Full-batch steps. The gradient's norm is clipped to `clip`."""
+
+    steps: int
+    learning_rate: float
+    anneal: bool = False  # lower the rate to zero along a half cosine
+    clip: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -30,7 +39,7 @@ class EncoderSettings:
 
 @dataclass(frozen=True)
 class RecurrentSettings:
-    """Stacked GRU cells over the last `window` cuts, and one output unit."""
+    """Stacked GRU cells over a tool's recent cuts, `window` of them, and one output unit."""
 
     units: tuple[int, ...]
     window: int

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import asdict, replace
-from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -12,11 +11,13 @@ from threadpoolctl import threadpool_limits
 from flank.campaign import Campaign, load_campaign
 from flank.campaign.contents import SETTINGS_FILE, STAND_IN_RATE
 from flank.campaign.cuts import Reader, remembering
+from flank.describing.wording import counted
 from flank.errors import FlankError
+from flank.files import PathLike
 from flank.model import Model
+from flank.model.notes import Notes
 from flank.model.parts import Calibration, ModelParts
 from flank.network import FrontEnd
-from flank.storage import PathLike
 from flank.training.dataset.examples import Examples, Target
 from flank.training.dataset.gathering import gather
 from flank.training.dataset.states import States, state_examples
@@ -35,7 +36,6 @@ from flank.training.validation import (
     run_in_cuts,
     silent,
 )
-from flank.wording import counted
 
 _NO_WEAR = (
     "No usable cut has a wear_mm reading at or after it, or belongs to a tool marked end_of_life, "
@@ -64,7 +64,7 @@ def train(
     gathered = gather(
         campaign, front_end if target else None, read or remembering(campaign), progress
     )
-    notes = {
+    notes: Notes = {
         "preset": preset.name,
         "seed": int(seed),
         "simulated": campaign.simulated,
@@ -122,7 +122,7 @@ def limit_of(campaign: Campaign, target: Target) -> float | None:
 def _with_wear(
     parts: ModelParts, campaign: Campaign, examples: Examples, learned: Learned
 ) -> ModelParts:
-    notes: dict[str, Any] = {**parts.notes, **learned.notes}
+    notes: Notes = {**parts.notes, **learned.notes}
     notes["warnings"] = [*_warnings(campaign, examples), *learned.notes.get("warnings", [])]
     notes["counter"] = asdict(Counter.fit(examples))
     calibration = Calibration(

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from flank.campaign.cuts import Progress as Progress
+from flank.model.notes import Notes
 from flank.network import Array, Network
 from flank.training.dataset.examples import Examples, Mask, Target
 
@@ -24,7 +24,7 @@ class Learned:
 
     network: Network
     left_out: Array | None = None
-    notes: dict[str, Any] = field(default_factory=dict)
+    notes: Notes = field(default_factory=Notes)
 
 
 def silent(description: str, done: int, total: int) -> None:

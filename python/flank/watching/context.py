@@ -6,16 +6,11 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from numpy.typing import ArrayLike
-
-from flank.campaign.replaying import in_pieces
 from flank.errors import FlankError
-from flank.monitor import Monitor
+from flank.model import Model
 from flank.recordings.spelling import suggest
 from flank.signals import Context
 from flank.watching.options import ContextValue
-
-LOOKS_IN_A_CUT = 16
 
 
 class Schedule:
@@ -25,24 +20,23 @@ class Schedule:
     still, it would make a worn tool look new.
     """
 
-    def __init__(
-        self, monitor: Monitor, given: Mapping[str, ContextValue | Sequence[float]]
-    ) -> None:
-        fields = {field.name: field for field in monitor.model.setup.context}
+    def __init__(self, model: Model, given: Mapping[str, ContextValue | Sequence[float]]) -> None:
+        fields = {field.name: field for field in model.setup.context}
         if unknown := [name for name in given if name not in fields]:
             hint = suggest(unknown[0], fields)
             raise FlankError(f"the model has no context {unknown[0]!r}; {hint}")
-        self._monitor, self._cuts_before = monitor, 0
+        self._cuts_before = 0
         self._values = {name: _values(fields[name], value) for name, value in given.items()}
-        most = monitor.model.sections["known.context"][1] if fields else ()
+        most = model.sections["known.context"][1] if fields else ()
         self._clocks = [name for name, top in zip(fields, most, strict=True) if math.isinf(top)]
         self.missing = [name for name in fields if name not in given]
+        self.varies = bool(self._clocks) or any(len(v) > 1 for v in self._values.values())
 
-    def start(self) -> None:
+    def start(self, cuts_made: int) -> None:
         """The current tool's next cut takes the first values."""
-        self._cuts_before = self._monitor.status().cuts
+        self._cuts_before = cuts_made
 
-    def notes(self) -> Iterator[str]:
+    def remarks(self) -> Iterator[str]:
         if self.missing:
             wanted = " ".join(f"--context {name}=..." for name in self.missing)
             yield f"Without {wanted} the advice is unknown."
@@ -60,18 +54,6 @@ class Schedule:
             after_the_last = None if name in self._clocks else values[-1]
             context[name] = values[index] if index < len(values) else after_the_last
         return context
-
-    def set_next(self) -> None:
-        self._monitor.set_context(self.at(self._monitor.status().cuts + 1))
-
-    def tap(self, blocks: Iterable[ArrayLike]) -> Iterator[ArrayLike]:
-        """Pass the blocks on. A cut takes its context as it starts, so the next can then be set."""
-        if not self._clocks and all(len(values) == 1 for values in self._values.values()):
-            yield from blocks
-            return
-        for piece in in_pieces(blocks, self._monitor.model.cut_samples // LOOKS_IN_A_CUT):
-            yield piece
-            self.set_next()
 
 
 def _values(field: Context, given: Any) -> list[ContextValue]:

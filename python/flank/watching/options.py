@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from flank.errors import FlankError
-from flank.storage import PathLike
+from flank.files import PathLike
 
 MOST_CUTS = 10**9
 

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from flank.campaign import Campaign, CampaignWriter, Recording
 from flank.campaign.contents import TABLE_FILES
-from flank.clips import Clip
 from flank.errors import FlankError
-from flank.events import Event
+from flank.events import CutEvent, Event, NoCutEvent
+from flank.files import DiskFullError, locked, writing
+from flank.files.destinations import same_file
 from flank.model import Model
-from flank.outputs import same_file
+from flank.monitor.excerpts import Excerpt
 from flank.signals import MAX_NAME_BYTES
-from flank.storage import DiskFullError, locked, writing
 from flank.watching.options import ContextValue
 from flank.watching.tools import Say
 
@@ -40,7 +40,7 @@ class Recorder:
         self._first_cuts: dict[str | None, int] = {}  # of each tool in this run, recorded or not
         self._names: dict[str, str] = {}  # of each tool's present edge
         self._last: dict[str, tuple[Recording, int]] = {}  # by name: its last row, and that cut
-        self.lost = 0
+        self.recorded = self.lost = 0
         try:
             self._open()
         except DiskFullError as error:
@@ -50,15 +50,20 @@ class Recorder:
         self._lock.close()
 
     def notice(self, event: Event) -> None:
-        if event.cut:
+        if isinstance(event, CutEvent | NoCutEvent) and event.cut:
             self._first_cuts.setdefault(event.tool, event.cut)
 
-    def add(self, clip: Clip, context: Mapping[str, ContextValue | None]) -> bool:
-        tool, cut = clip.cut.tool, clip.cut.cut
+    def renew(self, tool: str) -> None:
+        """The tool's next cuts may be another edge's."""
+        self._first_cuts.pop(tool, None)
+        self._names.pop(tool, None)
+
+    def add(self, excerpt: Excerpt, context: Mapping[str, ContextValue | None]) -> None:
+        tool, cut = excerpt.cut.tool, excerpt.cut.cut
         known = {name: value for name, value in context.items() if value is not None}
         if tool is None or cut is None or len(known) < len(context):
             self._say(f"Cut {cut} is not recorded, since its tool or context is not known.")
-            return False
+            return
         try:
             writer = self._writer or self._open()
             if tool not in self._names:
@@ -67,12 +72,12 @@ class Recorder:
                     self._say(f"This edge of {tool} is recorded as {self._names[tool]}.")
             name = self._names[tool]
             first_cut = None if cut == self._cuts(name) + 1 else cut
-            self._note(writer.add(name, clip.samples, context=known, first_cut=first_cut))
+            self._note(writer.add(name, excerpt.samples, context=known, first_cut=first_cut))
         except FlankError as error:
             self.lost += 1
             self._say(f"Cut {cut} is not recorded: {error}.")
-            return False
-        return True
+        else:
+            self.recorded += 1
 
     def _open(self) -> CampaignWriter:
         folder = self._campaign.folder

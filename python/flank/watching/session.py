@@ -1,276 +1,181 @@
-"""One monitoring run, from its sources to its state file, records and report."""
+"""One spindle's monitor, with its state file, its recorder and the evidence for its report."""
 
 from __future__ import annotations
 
-import sys
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike
 
-from flank import _runtime, outputs, wording
-from flank.campaign.replaying import as_the_model_reads, cue, play
-from flank.clips import Clip, Clipper
-from flank.errors import FlankError
-from flank.events import AlarmEvent, AlarmKind, CutEvent, Event, NoCutEvent, Status, TraceEvent
-from flank.model import Model, load
+from flank import _runtime
+from flank.campaign import Campaign
+from flank.campaign.replaying import Playback
+from flank.events import CutEvent, EntryEvent, Event, InternalEvent, NoCutEvent
+from flank.files import PathLike
+from flank.model import Model
 from flank.monitor import Monitor
-from flank.recordings import read_blocks, read_live
-from flank.storage import PathLike
+from flank.monitor.excerpts import Excerpt, Excerpts, in_blocks
+from flank.watching.commands import Command, dispatch, verb_of
 from flank.watching.context import Schedule
-from flank.watching.interruption import Interruption, Stopped
-from flank.watching.memory import StateFile, remembering_in
-from flank.watching.options import ContextValue, Options
+from flank.watching.options import ContextValue
 from flank.watching.recorder import Recorder
-from flank.watching.sources import STREAM, Sources, find_sources
-from flank.watching.stream import live_blocks
-from flank.watching.tools import Say, mount, resumable
-from flank.watching.watchdog import Watchdog
+from flank.watching.state_file import StateFile, remembering_in
+from flank.watching.tools import Say
 
 if TYPE_CHECKING:
     from flank.report.evidence import Evidence
 
-Blocks = Iterable[ArrayLike]
+STEPS_IN_A_CUT = 16  # at least, while a schedule must set the next cut's context before it starts
+
+Context = Mapping[str, ContextValue | None]
 
 
-@dataclass
-class Outcome:
-    tools: dict[str, Status] = field(default_factory=dict)  # each as the run left it
-    alarms: Counter[str | None] = field(default_factory=Counter)  # by tool
-    recorded: int = 0
-    interrupted: bool = False  # by a signal
-    latched: tuple[AlarmKind, ...] = ()  # in the state file, until acknowledged
+class Session:
+    """Takes samples and commands, and gives the events that users see. It waits for neither.
 
-
-def _ignore(*_: object) -> None:
-    pass
-
-
-def watch(
-    model: Model | PathLike,
-    sources: Sequence[PathLike],
-    options: Options | None = None,
-    *,
-    on_event: Callable[[Event], None] = _ignore,
-    say: Say = _ignore,
-    progress: Callable[[str, int, int], None] = _ignore,
-    pipe: IO[bytes] | None = None,
-) -> Outcome:
-    """Run a campaign, one tool's recordings or "-" (`pipe`, or standard input) through a model.
-
-    `say` gets remarks for people. Ctrl-C, SIGTERM or a BrokenPipeError from `on_event` ends the
-    run early and cleanly. The state and the records are also kept if a source turns out bad.
-    What can't be written does not end the run: the FlankError for it is raised afterwards.
+    Use it from one thread, and `close` it. What an event changed goes to the state file before the
+    event is given. Cuts are recorded by the call after, so that no alarm waits for that.
     """
-    options = options or Options()
-    found = find_sources(sources, options, say)
-    inputs = [*found.paths, None if isinstance(model, Model) else model, options.record]
-    model = model if isinstance(model, Model) else load(model)
-    if options.state:
-        outputs.check_output(options.state, outputs.STATE, inputs)
-    if options.report:
-        outputs.check_output(options.report, outputs.REPORT, [*inputs, options.state])
-    if found.campaign:
-        as_the_model_reads(found.campaign, model.setup)
-    if model.notes.get("simulated"):
-        say(wording.SIMULATED_MODEL)
-    elif found.campaign and found.campaign.simulated:
-        say(wording.SIMULATED)
-    if not model.has_guard:
-        say(wording.NO_GUARD)
-    if found.is_live and not (pipe or sys.stdin):
-        raise FlankError("standard input is closed")
-    if found.is_live and not model.setup.trigger:
-        say("The model has no trigger, so the stream is one cut, from its first sample.")
-    return _Run(_monitor(model, found, options), found, options, on_event, say).run(progress, pipe)
 
-
-def _monitor(model: Model, sources: Sources, options: Options) -> Monitor:
-    tools = len(sources.campaign.tools) if sources.campaign else 1
-    most = _runtime.MAX_TOOLS if options.state else max(1, tools)
-    monitor = Monitor(model, max_tools=most, ring_frames=1, trace=bool(options.report))
-    if options.limit is not None:
-        if model.target not in ("wear_mm", "life_used"):
-            raise FlankError("--limit needs a model that estimates wear or life; this one does not")
-        monitor.set_limit(options.limit if options.limit > 0 else 0)  # NaN would mean no change
-    if options.warning is not None:
-        monitor.set_warning(options.warning)
-    if options.sensitivity is not None:
-        monitor.set_sensitivity(options.sensitivity)
-    return monitor
-
-
-class _Run:
     def __init__(
         self,
-        monitor: Monitor,
-        sources: Sources,
-        options: Options,
-        on_event: Callable[[Event], None],
+        model: Model,
         say: Say,
+        *,
+        max_tools: int = _runtime.MAX_TOOLS,
+        evidence: Evidence | None = None,
     ) -> None:
-        self.monitor, self.sources, self.options = monitor, sources, options
-        self.on_event, self.say = on_event, say
-        self.outcome = Outcome()
-        self.interruption = Interruption()
-        self.reader_left, self.played = False, 0
-        self.state: StateFile | None = None
-        self.schedule = None if sources.campaign else Schedule(monitor, options.context)
-        self.context_at: Callable[[int], Mapping[str, ContextValue | None]] = lambda cut: {}
-        self.clipper = Clipper(monitor, self._keep) if options.record or options.report else None
+        self.monitor = Monitor(
+            model, max_tools=max_tools, ring_frames=1, trace=bool(evidence), entry_and_exit=True
+        )
+        self.evidence = evidence
+        self.state_file: StateFile | None = None
         self.recorder: Recorder | None = None
-        if options.record and self.schedule and self.schedule.missing:
-            raise FlankError(f"--record needs --context {self.schedule.missing[0]}=...")
-        self.evidence: Evidence | None = None
-        if options.report:
-            from flank.report import evidence
+        self._say, self._files = say, ExitStack()
+        self._excerpts = Excerpts(model, self._keep) if evidence else None
+        self._unrecorded: list[tuple[Excerpt, Context]] = []
+        self._playback: Playback | None = None
+        self._schedule: Schedule | None = None
+        self._context: Context = dict.fromkeys(model.setup.context_names)  # for cuts to come
+        self._cut_context: Context = self._context  # as the latest cut took it
+        self._entry: int | None = None  # where the latest cut started
 
-            self.evidence = evidence.Evidence(monitor.model)
+    def remember_in(self, path: PathLike) -> None:
+        """Restore the state file if there is one, and keep it up to date."""
+        state_file = remembering_in(self.monitor, Path(path), self._say)
+        self.state_file = self._files.enter_context(state_file)
 
-    def run(self, progress: Callable[[str, int, int], None], pipe: IO[bytes] | None) -> Outcome:
-        with self.interruption.listening(), ExitStack() as stack, suppress(Stopped):
-            self._open_files(stack)
-            for file, blocks in self._cued(pipe):
-                self._play(file, blocks)
-                self.played += 1
-                progress("Monitoring", self.played, len(self.sources))
-        self.outcome.interrupted = self.interruption.asked and not self.reader_left
-        self.outcome.latched = self._latched() if self.state else ()
-        if self.evidence and self.options.report:
-            from flank.report import write_monitoring_report
+    def record_in(self, folder: PathLike, source: Campaign | None = None) -> None:
+        """Before the first sample: keep the cuts as a campaign. `source` is one being replayed."""
+        recorder = Recorder(Path(folder), self.monitor.model, source, self._say)
+        self.recorder = self._files.enter_context(closing(recorder))
+        self._excerpts = self._excerpts or Excerpts(self.monitor.model, self._keep)
 
-            write_monitoring_report(
-                self.options.report,
-                self.evidence,
-                self.outcome.tools,
-                self.sources.campaign or self.sources.files,
-                limit=self.options.limit,
-                sensitivity=self.options.sensitivity,
-                stopped_early=self.interruption.asked and not self.sources.is_live,
-            )
-        if self.state and self.state.failure:
-            raise FlankError(self.state.failure)
-        if self.recorder and self.recorder.lost:
-            lost = wording.counted(self.recorder.lost, "cut")
-            raise FlankError(f"{self.options.record}: {lost} could not be recorded")
-        return self.outcome
+    def follow(self, schedule: Schedule) -> None:
+        """Take the context from a schedule, starting with the current tool's next cut."""
+        made = self.monitor.status().cuts
+        schedule.start(made)
+        self._schedule = schedule
+        self._set_context(schedule.at(made + 1))
 
-    def _open_files(self, stack: ExitStack) -> None:
-        monitor, options = self.monitor, self.options
-        if options.state:
-            stack.callback(self._say_saved)
-            self.state = stack.enter_context(remembering_in(monitor, Path(options.state), self.say))
-            if (latched := self._latched()) and not options.acknowledge:
-                self.say(f"{options.state}: {wording.unacknowledged(latched)}")
-        if options.record:
-            recorder = Recorder(
-                Path(options.record), monitor.model, self.sources.campaign, self.say
-            )
-            self.recorder = stack.enter_context(closing(recorder))
+    def begin_recording(self, file: str) -> None:
+        """What is fed from now on is a recording, whose name the events will bear."""
+        self._playback = Playback(self.monitor, file)
 
-    def _latched(self) -> tuple[AlarmKind, ...]:
-        return tuple(kind for kind in self.monitor.status().alarms if kind != "sensor_fault")
+    def end_recording(self, at_least_one_cut: bool = True) -> list[Event]:
+        assert self._playback
+        playback, self._playback = self._playback, None
+        events = self._take(playback.end(at_least_one_cut))
+        if self._excerpts:
+            self._excerpts.finish()
+        return events
 
-    def _say_saved(self) -> None:
-        """So that whoever must run the rest again knows where to start."""
-        status = self.monitor.status()
-        if self.state and self.state.failure:
-            self.say(
-                f"{self.options.state}: is out of date. {status.tool} has made "
-                f"{wording.counted(status.cuts, 'cut')}; advice: {wording.advice(status)}."
-            )
-        elif self.outcome.tools and self.played < len(self.sources) and not self.sources.is_live:
-            self.say(f"{self.options.state}: {status.tool} is saved after cut {status.cuts}.")
+    def feed(self, block: ArrayLike) -> list[Event]:
+        """Work through an array of samples x channels."""
+        self.record()
+        events: list[Event] = []
+        for step in self._steps(block):
+            if self._excerpts:
+                self._excerpts.add(step)
+            if found := (self._playback or self.monitor).feed(step):
+                events += self._take(found)
+        if self.state_file:
+            self.state_file.keep_up()
+        return events
 
-    def _cued(self, pipe: IO[bytes] | None) -> Iterator[tuple[str, Blocks]]:
-        """Each recording's name and blocks, with the monitor made ready for it."""
-        monitor, setup, schedule = self.monitor, self.monitor.model.setup, self.schedule
-        if campaign := self.sources.campaign:
-            resumed = resumable(monitor, () if self.options.new else campaign.tools, self.say)
-            self._save_acts()
-            for recording, blocks in cue(monitor, campaign, resumed=resumed):
-                self.context_at = lambda cut, fixed=recording.context: fixed  # type: ignore[misc]
-                yield recording.file, self.interruption.tap(blocks)
-        elif not self.sources.files:
-            options = self.options
-            if options.declares_tool or options.corrects_tool:
-                mount(monitor, options, self.say)
-                self._note_status()
-            self._save_acts()
-        elif schedule:
-            mount(monitor, self.options, self.say)
-            self._save_acts()
-            schedule.start()
-            self.context_at = schedule.at
-            for note in schedule.notes():
-                self.say(note)
-            for file in self.sources.files:
-                schedule.set_next()
-                if file == STREAM:
-                    yield file, self._live(pipe or sys.stdin.buffer)
-                else:
-                    yield file, self.interruption.tap(read_blocks(file, setup))
+    def command(self, command: Command) -> list[Event]:
+        """Do one of `commands.VERBS`. A bad one raises FlankError and changes nothing."""
+        self.record()
+        events = self._take(self._named(dispatch(self.monitor, command)))
+        name = command["command"]
+        if name == "set_context":
+            self._context = dict(command["values"])
+        elif name == "stream_break" and self._excerpts:
+            self._excerpts.finish()
+        elif name == "new_tool" and self._excerpts and self.recorder:
+            self._excerpts.flush()  # the last edge's cut goes under the last edge's name
+            self.record()
+            self.recorder.renew(command["id"])
+        if verb_of(command).is_saved:
+            self.save()
+        return events
 
-    def _save_acts(self) -> None:
-        """Only now that nothing can refuse the run is an alarm cleared."""
-        if self.options.acknowledge:
-            self.say(f"Acknowledged: {wording.alarms(self._latched()) or 'no alarm'}.")
-            self.monitor.acknowledge()
-        if self.state and self.options.has_acts:
-            self.state.update()
+    def poll(self) -> list[Event]:
+        """The events that came without a sample, as the alarm of a stall does."""
+        self.record()
+        return self._take(self._named(self.monitor.poll()))
 
-    def _live(self, pipe: IO[bytes]) -> Blocks:
-        monitor, watchdog = self.monitor, Watchdog(self.monitor, self.options.timeout)
+    def save(self) -> None:
+        """Bring the state file up to date, whatever has changed."""
+        if self.state_file:
+            self.state_file.update(thoroughly=True)
 
-        def catch_up() -> None:
-            if self.state and (watchdog.has_begun or self.options.has_acts):
-                self.state.update(thoroughly=True)
-            for event in monitor.poll():
-                self._handle(replace(event, file=STREAM))
+    def record(self) -> None:
+        """Write the cuts that are waiting. Call it when the events have been passed on."""
+        while self.recorder and self._unrecorded:
+            self.recorder.add(*self._unrecorded.pop(0))
 
-        arrivals = self.interruption.tap(read_live(pipe, monitor.model.setup, self.options.raw))
-        return live_blocks(arrivals, monitor, watchdog, catch_up, self.say)
+    def close(self) -> None:
+        with self._files:
+            if self._excerpts:
+                self._excerpts.finish()
+            self.record()
 
-    def _play(self, file: str, blocks: Blocks) -> None:
-        for part in (self.state, self.schedule, self.clipper):
-            blocks = part.tap(blocks) if part else blocks
-        try:
-            # A stream without a cut is just idle, where a recording without one counts as one.
-            for event in play(self.monitor, blocks, None if self.sources.is_live else file):
-                self._handle(replace(event, file=file))
-        except (Stopped, FlankError):
-            for event in self.monitor.stream_break():
-                self._handle(replace(event, file=file))
-            raise
-        finally:
-            if self.clipper:
-                self.clipper.finish()
-            self._note_status()
+    def _steps(self, block: ArrayLike) -> Iterable[ArrayLike]:
+        steps: Iterable[ArrayLike] = [block]
+        if self._schedule and self._schedule.varies:
+            steps = in_blocks(steps, max(1, self.monitor.model.cut_samples // STEPS_IN_A_CUT))
+        return in_blocks(steps, self._excerpts.step) if self._excerpts else steps
 
-    def _note_status(self) -> None:
-        status = self.monitor.status()
-        self.outcome.tools[status.tool or ""] = status
+    def _named(self, events: list[Event]) -> list[Event]:
+        return self._playback.named(events) if self._playback else events
 
-    def _handle(self, event: Event) -> None:
-        if self.state and isinstance(event, CutEvent | NoCutEvent | AlarmEvent):
-            self.state.update()  # first, so that what was shown is never forgotten
-        if isinstance(event, AlarmEvent):
-            self.outcome.alarms[event.tool] += 1
-        if not isinstance(event, TraceEvent) and not self.reader_left:
-            try:
-                self.on_event(event)
-            except BrokenPipeError:
-                self.reader_left = self.interruption.asked = True
-        for part in (self.recorder, self.clipper, self.evidence):
-            if part:
-                part.notice(event)
+    def _take(self, events: list[Event]) -> list[Event]:
+        for event in events:
+            for part in (self.state_file, self.recorder, self._excerpts, self.evidence):
+                if part:
+                    part.notice(event)
+            if isinstance(event, EntryEvent | CutEvent | NoCutEvent):
+                self._note_cut(event)
+        return [event for event in events if not isinstance(event, InternalEvent)]
 
-    def _keep(self, clip: Clip) -> None:
+    def _note_cut(self, event: EntryEvent | CutEvent | NoCutEvent) -> None:
+        """A cut takes its context as it enters or, if the trigger missed it, as it is counted."""
+        has_entered = isinstance(event, CutEvent) and event.start == self._entry
+        self._entry = event.start if isinstance(event, EntryEvent) else None
+        if not has_entered:
+            self._cut_context = self._context
+            if self._schedule and self._schedule.varies and event.cut:
+                self._set_context(self._schedule.at(event.cut + 1))
+
+    def _set_context(self, values: Context) -> None:
+        self.monitor.set_context(values)
+        self._context = values
+
+    def _keep(self, excerpt: Excerpt) -> None:
         if self.recorder:
-            self.outcome.recorded += self.recorder.add(clip, self.context_at(clip.cut.cut or 0))
+            self._unrecorded.append((excerpt, self._cut_context))
         if self.evidence:
-            self.evidence.keep(clip)
+            self.evidence.keep(excerpt)

@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from flank.campaign import Campaign, load_campaign
-from flank.campaign.contents import SETTINGS_FILE, TABLE_FILES
+from flank.campaign.contents import SETTINGS_FILE, is_campaign
 from flank.campaign.draft import is_recording, natural_order
 from flank.errors import FlankError
-from flank.outputs import campaign_files
-from flank.storage import PathLike
+from flank.files import PathLike
 from flank.watching.options import Options
 from flank.watching.tools import Say
 
@@ -30,15 +29,10 @@ class Sources:
 
     @property
     def paths(self) -> Sequence[PathLike]:
-        return campaign_files(self.campaign) if self.campaign else self.files
+        return self.campaign.files if self.campaign else self.files
 
     def __len__(self) -> int:
         return len(self.campaign.recordings if self.campaign else self.files)
-
-
-def is_campaign(path: Path) -> bool:
-    descriptions = (SETTINGS_FILE, *TABLE_FILES)
-    return path.name in descriptions or any((path / name).exists() for name in descriptions)
 
 
 def find_sources(typed: Sequence[PathLike], options: Options, say: Say) -> Sources:

@@ -18,17 +18,17 @@ class Watchdog:
         usual = max(TIMEOUT_S, TIMEOUT_SAMPLES / monitor.model.setup.sample_rate_hz)
         self._monitor, self.timeout_s = monitor, usual if timeout_s is None else timeout_s
         self._silent_since: float | None = None
-        self.has_begun = False
+        self._has_begun = False
 
     def samples_came(self) -> None:
-        self._silent_since, self.has_begun = None, True
+        self._silent_since, self._has_begun = None, True
 
     def is_overdue(self) -> bool:
         """Once a stream has begun, the monitor then raises a sensor fault and doubts its count."""
         now = time.monotonic()
         if self._silent_since is None:
             self._silent_since = now
-        if self.has_begun and self.timeout_s < math.inf:
+        if self._has_begun and self.timeout_s < math.inf:
             timeout_ns = min(math.ceil(self.timeout_s * 1e9), 2**63)
             self._monitor.check_clock(int(now * 1e9), timeout_ns)
         return now - self._silent_since >= self.timeout_s

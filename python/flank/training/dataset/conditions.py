@@ -13,7 +13,7 @@ import numpy as np
 
 from flank.network import Array, Conditions
 from flank.training.dataset.examples import Examples, Indices, Mask
-from flank.training.nn.encoders import reciprocal
+from flank.training.dataset.scaling import reciprocal
 
 _CLOCK_SHIFT = 0.1  # of the clock's mean: keeps the logarithm of a new tool's clock finite
 _CLOCK_REACH = 3.0  # how far past the longest training life wear is taken to keep growing

@@ -77,7 +77,7 @@ def _first_known(first: Array, second: Array) -> Array:
 def state_examples(
     campaign: Campaign, gathered: Gathered, front_end: FrontEnd, states: States
 ) -> tuple[Examples, list[Cut]]:
-    """As `examples_of`, with states for truth. A shorter cut is filled up with frames of NaN."""
+    """As `examples_of`, with states for truth. A shorter cut is filled up with slices of NaN."""
     most = max(cut.values.shape[1] for cut in gathered.cuts if cut.values is not None)
 
     def filled(cut: Cut) -> Cut:
@@ -95,10 +95,10 @@ def state_examples(
     return replace(examples, target="state", measured=measured, labels=labels), cuts
 
 
-def frames_of(examples: Examples) -> tuple[Array, Indices]:
-    """Frames x channels x magnitudes, and the row of each frame's cut."""
-    rows, frames = np.nonzero(~np.isnan(examples.values[:, 0, :, 0]))
-    return examples.values[rows, :, frames], rows
+def slices_of(examples: Examples) -> tuple[Array, Indices]:
+    """Slices x channels x magnitudes, and the row of each slice's cut."""
+    rows, slices = np.nonzero(~np.isnan(examples.values[:, 0, :, 0]))
+    return examples.values[rows, :, slices], rows
 
 
 def states_seen(examples: Examples) -> list[int]:

@@ -4,26 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from flank.training.nn.layers import Parameter
+from flank.training.presets import Schedule
 
 _MEAN_DECAY, _SQUARE_DECAY, _EPSILON = 0.9, 0.999, 1e-8
 # A dead unit's moments would decay into subnormals, which are many times slower. Gradients are
 # nudged by an amount whose square is still normal, and which is nothing beside the epsilon.
 _NUDGE = 1e-17
-
-
-@dataclass(frozen=True)
-class Schedule:
-    """Full-batch steps. The gradient's norm is clipped to `clip`."""
-
-    steps: int
-    learning_rate: float
-    anneal: bool = False  # lower the rate to zero along a half cosine
-    clip: float = 1.0
 
 
 class Adam:

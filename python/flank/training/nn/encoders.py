@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from flank.network import Activation, Array, Dense
+from flank.training.dataset.scaling import reciprocal
 from flank.training.nn.adam import descend
 from flank.training.nn.layers import DenseLayer, backward, forward, parameters_of, run_dense
 from flank.training.presets import EncoderSettings
@@ -21,12 +22,6 @@ def scale_inputs(layer: Dense, centre: Array, scale: Array | float) -> Dense:
     """The layer that takes x, where this one takes (x - centre) * scale."""
     weights = layer.weights.astype(np.float64) * np.reshape(scale, (-1, 1))
     return _single(weights, layer.bias - centre @ weights, layer.activation)
-
-
-def reciprocal(spread: Array | float) -> Array:
-    """The scale that makes a spread 1, and silences what never varied."""
-    spread = np.asarray(spread, np.float64)
-    return np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
 
 
 def _single(weights: Array, bias: Array, activation: Activation) -> Dense:

@@ -17,24 +17,24 @@ _BATCH = 512  # cuts in one step, so that a large campaign takes no longer
 
 
 class RecurrentStack:
-    """Maps windows, steps x features x cuts, to one number a cut."""
+    """Maps recent cuts, steps x features x cuts, to one number a cut."""
 
     def __init__(self, cells: tuple[Gru, ...], output: Dense) -> None:
         self.cells = [GruLayer(cell) for cell in cells]
         self.output = DenseLayer(output)
         self.parameters = parameters_of([*self.cells, self.output])
 
-    def forward(self, windows: Array, present: Array) -> Array:
+    def forward(self, recent: Array, present: Array) -> Array:
         for cell in self.cells:
-            windows = cell.forward(windows, present)
-        self._states = windows
-        return self.output.forward(windows[-1].T)[:, 0]
+            recent = cell.forward(recent, present)
+        self._hidden = recent
+        return self.output.forward(recent[-1].T)[:, 0]
 
     def backward(self, gradient: Array) -> None:
-        at_states = np.zeros_like(self._states)
-        at_states[-1] = self.output.backward(gradient[:, None]).T
+        at_hidden = np.zeros_like(self._hidden)
+        at_hidden[-1] = self.output.backward(gradient[:, None]).T
         for cell in reversed(self.cells):
-            at_states = cell.backward(at_states, to_inputs=cell is not self.cells[0])
+            at_hidden = cell.backward(at_hidden, to_inputs=cell is not self.cells[0])
 
     def frozen(self) -> tuple[tuple[Gru, ...], Dense]:
         return tuple(cell.frozen() for cell in self.cells), self.output.frozen()
@@ -43,8 +43,8 @@ class RecurrentStack:
 def windows_of(features: Array, examples: Examples, length: int) -> tuple[Array, Array]:
     """The arguments of `RecurrentStack.forward` for every cut, from cuts x features."""
     rows, present = examples.windows(length)
-    windows = np.ascontiguousarray(features[rows].transpose(0, 2, 1), np.float32)
-    return windows, present.astype(np.float32)
+    recent = np.ascontiguousarray(features[rows].transpose(0, 2, 1), np.float32)
+    return recent, present.astype(np.float32)
 
 
 def fit_recurrent(
@@ -72,11 +72,11 @@ def fit_recurrent(
     for step in descend(stack.parameters, settings.schedule):
         if step == 0 or len(known) > _BATCH:
             batch = random.choice(known, _BATCH, replace=False) if len(known) > _BATCH else known
-            windows, present, wanted, weights = (np.take(c, batch, axis=-1) for c in columns)
-        inputs = windows
+            recent, present, wanted, weights = (np.take(c, batch, axis=-1) for c in columns)
+        inputs = recent
         if settings.input_noise:  # uniform, which is several times cheaper to draw than normal
-            noise = random.random(windows.shape, np.float32) - 0.5
-            inputs = windows + noise * (settings.input_noise * 12**0.5)
+            noise = random.random(recent.shape, np.float32) - 0.5
+            inputs = recent + noise * (settings.input_noise * 12**0.5)
         stack.backward((stack.forward(inputs, present) - wanted) * weights)
     return stack
 

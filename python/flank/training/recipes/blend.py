@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from flank.model.notes import Notes
 from flank.network import Array
 from flank.training.dataset.examples import Examples
 from flank.training.presets import Preset
@@ -68,5 +69,8 @@ def fit_blend(examples: Examples, preset: Preset, seed: int, progress: Progress)
             "The signals did not improve the estimates for left-out tools, so wear is estimated "
             "from the cut number and the context alone. The guard still watches the signals."
         )
-    notes = {"shares": dict(zip(EXPERTS, shares.tolist(), strict=True)), "warnings": warnings}
+    notes: Notes = {
+        "shares": dict(zip(EXPERTS, shares.tolist(), strict=True)),
+        "warnings": warnings,
+    }
     return Learned(experts.network(shares), left_out, notes)

@@ -10,8 +10,9 @@ import numpy as np
 from flank.network import Array, Conditions, Dense, Gru, Network, WearHead
 from flank.training.dataset.conditions import condition_values
 from flank.training.dataset.examples import Examples, Mask
+from flank.training.dataset.scaling import reciprocal
 from flank.training.nn.adam import descend
-from flank.training.nn.encoders import Encoder, encode, reciprocal, scale_inputs
+from flank.training.nn.encoders import Encoder, encode, scale_inputs
 from flank.training.nn.layers import DenseLayer, backward, forward, glorot, parameters_of, run_dense
 from flank.training.nn.recurrent import fit_recurrent, windows_of
 from flank.training.presets import EncoderSettings, Preset, RecurrentSettings

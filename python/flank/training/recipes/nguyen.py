@@ -8,8 +8,9 @@ import numpy as np
 
 from flank.network import Array, Dense
 from flank.training.dataset.examples import Indices
-from flank.training.nn.adam import Schedule, descend
-from flank.training.nn.encoders import Encoder, encode, reciprocal, scale_inputs
+from flank.training.dataset.scaling import reciprocal
+from flank.training.nn.adam import descend
+from flank.training.nn.encoders import Encoder, encode, scale_inputs
 from flank.training.nn.layers import (
     DenseLayer,
     backward,
@@ -18,9 +19,9 @@ from flank.training.nn.layers import (
     random_dense,
     run_dense,
 )
-from flank.training.presets import SparseSettings, StatePreset
+from flank.training.presets import Schedule, SparseSettings, StatePreset
 
-_BATCH = 64  # frames in one step, so that a large campaign takes no longer
+_BATCH = 64  # slices in one step, so that a large campaign takes no longer
 
 
 def softmax(scores: Array) -> Array:
@@ -66,51 +67,51 @@ def fit_sparse(inputs: Array, settings: SparseSettings, random: np.random.Genera
 
 
 def stack_backward(
-    encoders: Sequence[Sequence[DenseLayer]], output: DenseLayer, frames: Array, wanted: Array
+    encoders: Sequence[Sequence[DenseLayer]], output: DenseLayer, slices: Array, wanted: Array
 ) -> None:
     """Gather the gradient of the mean cross entropy with the one-hot rows `wanted`."""
-    codes = np.hstack([forward(layers, frames[:, at]) for at, layers in enumerate(encoders)])
-    at_codes = output.backward((softmax(output.forward(codes)) - wanted) / len(frames))
+    codes = np.hstack([forward(layers, slices[:, at]) for at, layers in enumerate(encoders)])
+    at_codes = output.backward((softmax(output.forward(codes)) - wanted) / len(slices))
     for layers, own in zip(encoders, np.hsplit(at_codes, len(encoders)), strict=True):
         backward(layers, own)
 
 
-def _pretrain(frames: Array, preset: StatePreset, random: np.random.Generator) -> Encoder:
+def _pretrain(slices: Array, preset: StatePreset, random: np.random.Generator) -> Encoder:
     """One channel's autoencoders, each on the codes of the one before."""
     layers = []
     for settings in preset.autoencoders:
-        layers.append(fit_sparse(frames, settings, random))
-        frames = run_dense(layers[-1:], frames)
+        layers.append(fit_sparse(slices, settings, random))
+        slices = run_dense(layers[-1:], slices)
     return tuple(layers)
 
 
 def fit_stack(
-    frames: Array, states: Indices, count: int, preset: StatePreset, random: np.random.Generator
+    slices: Array, states: Indices, count: int, preset: StatePreset, random: np.random.Generator
 ) -> tuple[tuple[Encoder, ...], Dense]:
-    """Encoders and softmax layer, from frames x channels x magnitudes and each frame's state."""
-    low, to_unit = frames.min(axis=0), reciprocal(np.ptp(frames, axis=0))
-    frames = ((frames - low) * to_unit).astype(np.float32)
-    pretrained = [_pretrain(own, preset, random) for own in frames.swapaxes(0, 1)]
+    """Encoders and softmax layer, from slices x channels x magnitudes and each slice's state."""
+    low, to_unit = slices.min(axis=0), reciprocal(np.ptp(slices, axis=0))
+    slices = ((slices - low) * to_unit).astype(np.float32)
+    pretrained = [_pretrain(own, preset, random) for own in slices.swapaxes(0, 1)]
 
-    wanted, codes = np.eye(count, dtype=np.float32)[states], encode(pretrained, frames)
+    wanted, codes = np.eye(count, dtype=np.float32)[states], encode(pretrained, slices)
     output = DenseLayer(random_dense(random, codes.shape[1], count))
     for batch in _batches([output], preset.softmax, len(codes), random):
         errors = softmax(output.forward(codes[batch])) - wanted[batch]
         output.backward(errors / len(errors), to_inputs=False)
 
     # Adam moves all 512 weights of a unit at once, which saturates it unless its inputs are
-    # centred and small. So the same network is fine-tuned on frames of total variance 1.
-    mean = frames.mean(axis=0)
-    spread = np.sqrt(frames.var(axis=0).sum(axis=1, keepdims=True))
+    # centred and small. So the same network is fine-tuned on slices of total variance 1.
+    mean = slices.mean(axis=0)
+    spread = np.sqrt(slices.var(axis=0).sum(axis=1, keepdims=True))
     spread[spread == 0] = 1
-    frames = (frames - mean) / spread
+    slices = (slices - mean) / spread
     encoders = [
         [DenseLayer(layer) for layer in (scale_inputs(first, -centre / size, size), *rest)]
         for (first, *rest), centre, size in zip(pretrained, mean, spread, strict=True)
     ]
     layers = [output, *(layer for own in encoders for layer in own)]
-    for batch in _batches(layers, preset.fine_tuning, len(frames), random):
-        stack_backward(encoders, output, frames[batch], wanted[batch])
+    for batch in _batches(layers, preset.fine_tuning, len(slices), random):
+        stack_backward(encoders, output, slices[batch], wanted[batch])
 
     centres, scales = low + mean * reciprocal(to_unit), to_unit / spread
     folded = tuple(

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 from flank.network import Array, Dense, share_words
-from flank.training.nn.encoders import reciprocal
+from flank.training.dataset.scaling import reciprocal
 
 _NEGLIGIBLE = 1e-6  # of the total variance: below this an axis is float32 rounding
 

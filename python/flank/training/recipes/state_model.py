@@ -13,7 +13,7 @@ from flank.model.parts import Calibration, ModelParts
 from flank.network import Array, FrontEnd, Network, StateHead
 from flank.recordings.spelling import suggest
 from flank.training.dataset.examples import Examples
-from flank.training.dataset.states import StateCounter, States, frames_of, states_seen
+from flank.training.dataset.states import StateCounter, States, slices_of, states_seen
 from flank.training.nn.encoders import encode
 from flank.training.nn.layers import run_dense
 from flank.training.presets import StatePreset
@@ -33,9 +33,9 @@ def spectrum_of(campaign: Campaign, preset: StatePreset) -> FrontEnd:
 
 def fit_states(examples: Examples, states: States, preset: StatePreset, seed: int) -> Network:
     known = examples[examples.labelled]
-    frames, rows = frames_of(known)
+    slices, rows = slices_of(known)
     encoders, output = fit_stack(
-        frames,
+        slices,
         known.labels[rows].astype(int),
         len(states.names),
         preset,
@@ -45,10 +45,10 @@ def fit_states(examples: Examples, states: States, preset: StatePreset, seed: in
 
 
 def codes_of(network: Network, examples: Examples) -> Array:
-    """Cuts x codes: the mean over each cut's frames."""
-    frames, rows = frames_of(examples)
+    """Cuts x codes: the mean over each cut's slices."""
+    slices, rows = slices_of(examples)
     _, starts, counts = np.unique(rows, return_index=True, return_counts=True)
-    return np.divide(np.add.reduceat(encode(network.encoders, frames), starts), counts[:, None])
+    return np.divide(np.add.reduceat(encode(network.encoders, slices), starts), counts[:, None])
 
 
 def probabilities_of(network: Network, examples: Examples) -> Array:
@@ -94,7 +94,7 @@ def with_states(
         return probabilities_of(fit_states(training, states, preset, seed), new)
 
     left_out = leave_tools_out(examples, estimate, progress)
-    notes, threshold = dict(parts.notes), None
+    notes, threshold = parts.notes.copy(), None
     if left_out is not None:
         threshold, known = safe_below(examples, left_out), ~np.isnan(examples.measured)
         notes["validation"] = {

@@ -2,18 +2,38 @@
 
 from __future__ import annotations
 
+import math
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
+from flank.campaign.cuts import Cut
 from flank.events import AlarmEvent, CutEvent, Event, NoCutEvent
+from flank.network import Array
+
+Readings = Sequence[tuple[int, float]]  # cut, truth
 
 
 @dataclass(frozen=True)
-class Life:
+class ToolRun:
+    """One tool's events, beside what was measured of it."""
+
     name: str
-    events: Sequence[Event]
-    measured: Sequence[tuple[int, float]] = ()  # cut, truth; a state is its index
+    events: tuple[Event, ...]  # every cut and alarm, in order
+    measured: tuple[tuple[int, float], ...]  # cut, truth; a wear state is its index
+    rmse: float | None
+    life: int | None  # the cut in which it reached the limit, if it is known to have
+    change_at: int | None  # the cut after which the advice was first `change`
+
+    @classmethod
+    def of(
+        cls, name: str, events: Iterable[Event], measured: Readings = (), limit: float | None = None
+    ) -> ToolRun:
+        events = tuple(events)
+        changes = (e.cut for e in events if isinstance(e, CutEvent) and e.advice == "change")
+        life = life_of(measured, limit) if limit else None
+        return cls(name, events, tuple(measured), None, life, next(changes, None))
 
     @property
     def cuts(self) -> list[CutEvent]:
@@ -43,10 +63,6 @@ class Life:
         return [event.cut for event in self.counted if event.cut and event.cut not in judged]
 
     @property
-    def change_at(self) -> int | None:
-        return next((cut.cut for cut in self.cuts if cut.advice == "change"), None)
-
-    @property
     def alarms(self) -> list[tuple[int | None, AlarmEvent]]:
         """Each with the cut that it came in or after, within its recording."""
         starts: dict[str | None, list[tuple[int, int | None]]] = {}
@@ -58,6 +74,19 @@ class Life:
             return own[max(0, bisect_right(own, alarm.sample, key=lambda pair: pair[0]) - 1)][1]
 
         return [(cut_of(event), event) for event in self.events if isinstance(event, AlarmEvent)]
+
+
+def readings(cuts: Sequence[Cut], truths: Array) -> Readings:
+    """Of the cuts whose truth is known, sound or not."""
+    return [(c.number, float(truth)) for c, truth in zip(cuts, truths, strict=True) if truth >= 0]
+
+
+def life_of(readings: Readings, limit: float) -> int | None:
+    """The first cut at or past the limit, along straight lines between (cut, wear) readings."""
+    for (cut, wear), (next_cut, next_wear) in pairwise([(0, 0.0), *readings]):
+        if next_wear >= limit:
+            return cut + math.ceil(round((limit - wear) / (next_wear - wear) * (next_cut - cut), 6))
+    return None
 
 
 def by_tool(events: Iterable[Event]) -> dict[str, list[Event]]:

@@ -58,7 +58,7 @@ def purpose(model: Model) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def percent(share: float | None) -> str:
@@ -82,7 +82,7 @@ def error(value: float | None, target: str | None) -> str:
 
 
 def estimate(wear: CutEvent | Status, target: str | None) -> str:
-    """Such as `0.104 mm (0.091 to 0.118)`, or a state and its probability."""
+    """Such as `0.104 mm (0.091 to 0.118)`, or a wear state and its probability."""
     if wear.state is not None and wear.probabilities:
         return f"{wear.state} ({max(wear.probabilities):.0%} likely)"
     if wear.estimate is None:

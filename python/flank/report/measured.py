@@ -8,18 +8,17 @@ import numpy as np
 
 from flank.campaign import Campaign
 from flank.campaign.cuts import Cut
-from flank.describing import states_of
-from flank.evaluation import BASELINES, ToolRun
-from flank.evaluation.runs import Replayed, tool_run
+from flank.describing.models import states_of
+from flank.evaluation import BASELINES
+from flank.evaluation.lives import ToolRun, readings
 from flank.model import Model
-from flank.report.lives import Life
 from flank.training.dataset.states import States
 from flank.training.dataset.targets import measurements
 from flank.training.regression import Counter
 from flank.training.validation import rmse
 
 
-def with_truth(life: Life, campaign: Campaign, model: Model, limit: float | None) -> ToolRun:
+def with_truth(life: ToolRun, campaign: Campaign, model: Model, limit: float | None) -> ToolRun:
     """For a tool that has made cuts, under a model that does more than guard."""
     recordings = {r.file: r for r in campaign.recordings if r.tool == life.name}
     last = {event.file: event for event in life.counted}
@@ -37,10 +36,10 @@ def with_truth(life: Life, campaign: Campaign, model: Model, limit: float | None
         truths = states.measured(cuts)
     else:
         truths = measurements(cuts, "wear_mm" if model.target == "wear_mm" else "life_used")
-    return tool_run(cuts, Replayed({cuts[0].recording: [*life.events]}, {}), truths, limit, None)
+    return ToolRun.of(life.name, life.events, readings(cuts, truths), limit)
 
 
-def errors(lives: Sequence[Life], model: Model) -> dict[str, float]:
+def errors(lives: Sequence[ToolRun], model: Model) -> dict[str, float]:
     """The RMSE of flank and of its training tools' counter, at measured cuts with an estimate."""
     points = []
     for life in lives:

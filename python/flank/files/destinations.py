@@ -7,17 +7,14 @@ import re
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from flank.errors import FlankError
-from flank.storage import PathLike, writing
-
-if TYPE_CHECKING:
-    from flank.campaign import Campaign
+from flank.files import PathLike, writing
 
 
 class Kind(NamedTuple):
-    """A kind of output. One that flank wrote is known by a pattern near either of its ends."""
+    """A kind of file. One that flank wrote is known by a pattern near either of its ends."""
 
     name: str
     mark: bytes
@@ -33,7 +30,7 @@ REPORT = Kind("a report", rb"'unsafe-inline'\">\n<title>Tool(-wear evaluation| m
 PLOT = Kind("a plot", rb"(Creator\0|Creator \(|<dc:title>)flank plot")  # PNG, PDF and SVG
 
 
-def check_output(path: PathLike, kind: Kind, others: Iterable[PathLike | None] = ()) -> None:
+def check(path: PathLike, kind: Kind, others: Iterable[PathLike | None] = ()) -> None:
     """Refuse a path that can't be written, is one of `others`, or holds some other file."""
     target = Path(path)
     with writing(path):
@@ -46,13 +43,6 @@ def check_output(path: PathLike, kind: Kind, others: Iterable[PathLike | None] =
         elif not target.parent.is_dir():
             raise FlankError(f"{path}: there is no folder {target.parent}")
         tempfile.TemporaryFile(dir=target.resolve().parent).close()
-
-
-def campaign_files(campaign: Campaign) -> list[Path]:
-    from flank.campaign.contents import SETTINGS_FILE, TABLE_FILES
-
-    descriptions = [campaign.folder / name for name in (SETTINGS_FILE, *TABLE_FILES)]
-    return descriptions + [recording.path for recording in campaign.recordings]
 
 
 def same_file(one: Path, other: Path) -> bool:

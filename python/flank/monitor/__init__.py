@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike
 from flank import _runtime
 from flank.errors import FlankError
 from flank.events import Event, Status
+from flank.files import PathLike, locked, read_whole, write_whole
 from flank.model import Model
 from flank.signals import MAX_NAME_BYTES, Channel, Context
-from flank.storage import PathLike, locked, read_whole, write_whole
 
 
 class Monitor:
@@ -146,7 +146,7 @@ class Monitor:
         return self._native.state()
 
     def restore(self, state: bytes) -> None:
-        """Replace all tools with those of a `state`, between cuts."""
+        """Replace all tools with those of a saved state, between cuts."""
         self._native.restore(state)
 
     def save_state(self, path: PathLike) -> None:
@@ -167,7 +167,7 @@ class Monitor:
 
 
 def _in_channel_order(channels: tuple[Channel, ...], table: Any) -> ArrayLike:
-    from flank.tables import in_channel_order
+    from flank.monitor.columns import in_channel_order
 
     return in_channel_order(table, channels)
 

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from numpy.typing import ArrayLike
-
 from flank.errors import FlankError
-from flank.events import Status
+from flank.events import Event, Status, TraceEvent
+from flank.files import locked, write_whole
 from flank.monitor import Monitor
-from flank.storage import locked, write_whole
 from flank.watching.tools import Say
 
 FREE_SAVING_S = 0.5
@@ -24,7 +23,7 @@ RETRY_S = 1.0
 
 
 class StateFile:
-    """Saves whenever the current tool's status has changed: as a cut starts, is judged and ends.
+    """Saves what each event has changed: as a cut enters, is judged and exits, and at an alarm.
 
     Where cuts come faster than a disk can take them, saves are put off a little and merged. One
     that fails is told of and tried again. Nothing is written before the first `update`.
@@ -35,20 +34,29 @@ class StateFile:
         self._status: Status | None = None
         self._written = b""
         self._started = self._tried = time.monotonic()
-        self._spent = 0.0
+        self._looked, self._spent = -math.inf, 0.0
         self._writing = threading.Lock()
         self._timer: threading.Timer | None = None
         self.failure: str | None = None  # of the last save
         self._told: str | None = None
 
-    def tap(self, blocks: Iterable[ArrayLike]) -> Iterator[ArrayLike]:
-        for block in blocks:
-            yield block
+    @property
+    def has_begun(self) -> bool:
+        return self._status is not None
+
+    def notice(self, event: Event) -> None:
+        if not isinstance(event, TraceEvent):
+            self.update()
+
+    def keep_up(self) -> None:
+        """Call often. It retries, and finds what no event tells, such as a count left in doubt."""
+        if time.monotonic() >= self._looked + RETRY_S:
             self.update()
 
     def update(self, *, thoroughly: bool = False) -> None:
         """`thoroughly` also finds a change that the status does not show, and costs more."""
         status, now = replace(self._monitor.status(), samples=0), time.monotonic()
+        self._looked = now
         is_due = now >= self._tried + RETRY_S if self.failure else thoroughly
         if status != self._status or is_due:
             self._status = status

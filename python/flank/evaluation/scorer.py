@@ -1,0 +1,84 @@
+"""What differs between scoring wear and scoring wear states."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from flank.campaign import Campaign
+from flank.campaign.cuts import Cut
+from flank.evaluation.baselines import has_scikit_learn
+from flank.evaluation.lives import ToolRun
+from flank.evaluation.result import Evaluation, ScoredCut, ScoredState, StateEvaluation
+from flank.events import CutEvent, Event
+from flank.model import Model
+from flank.network import Array, FrontEnd
+from flank.training.dataset.examples import Examples
+from flank.training.dataset.gathering import Gathered
+from flank.training.presets import Preset, StatePreset
+
+Point = TypeVar("Point", ScoredCut, ScoredState)
+
+
+@dataclass(frozen=True)
+class Tally(Generic[Point]):
+    """What the loop over the tools has collected."""
+
+    examples: Examples
+    points: tuple[Point, ...]
+    tools: tuple[ToolRun, ...]
+    baselines: dict[str, Array]  # each one's estimates for all the examples
+    left_out: tuple[str, ...]
+
+
+class Scorer(ABC, Generic[Point]):
+    """Scores a given model, or the models that a preset trains."""
+
+    front_end: FrontEnd  # of the examples
+
+    def __init__(self, campaign: Campaign, scored: Model | Preset | StatePreset, seed: int) -> None:
+        self.campaign, self.scored = campaign, scored
+        self.model = scored if isinstance(scored, Model) else None
+        self.preset_name = None if isinstance(scored, Model) else scored.name
+        self.seed = seed
+
+    @abstractmethod
+    def examples(self, gathered: Gathered) -> tuple[Examples, Sequence[Cut]]:
+        """The sound cuts, as examples and as they are. Refuses too few to score."""
+
+    @abstractmethod
+    def baselines(self, model: Model, seen: Examples, unseen: Examples) -> dict[str, Array]:
+        """Other methods' estimates for `unseen`, learned from the same cuts as `model`."""
+
+    @abstractmethod
+    def counter(self, model: Model, examples: Examples, own: Examples) -> Array:
+        """For `own`, by the counter of the model's training tools, or else of all `examples`."""
+
+    @abstractmethod
+    def point(self, cut: Cut, truth: float, event: CutEvent | None, counted: float) -> Point:
+        """Where the event tells nothing, the counter's estimate stands in."""
+
+    @abstractmethod
+    def run(self, cuts: Sequence[Cut], events: Sequence[Event], points: Sequence[Point]) -> ToolRun:
+        """One tool's life, from all its cuts."""
+
+    @abstractmethod
+    def result(self, tally: Tally[Point]) -> Evaluation | StateEvaluation: ...
+
+
+def cautions(campaign: Campaign, by_counter: Sequence[bool], model: Model | None) -> Iterator[str]:
+    if campaign.simulated:
+        yield "The data is simulated: these figures show that flank runs, not how accurate it is."
+    missed, points = sum(by_counter), len(by_counter)
+    if missed:
+        yield f"{missed} of {points} points got no estimate, and are scored as the counter's."
+    if model:
+        if seen := [tool for tool in campaign.tools if tool in model.notes.get("tools", ())]:
+            yield (
+                f"The model was trained on tools named {', '.join(seen)}. If these are the same "
+                "tools, the figures flatter it."
+            )
+    elif not has_scikit_learn():
+        yield "Install scikit-learn to compare more estimators on flank's features."
