@@ -29,7 +29,7 @@ from flank.simulate import CHANNELS, drill_holes, simulated_setup
 from flank.training import Preset, load_preset
 from flank.training.dataset.examples import Examples
 from flank.training.nn.layers import random_gru
-from flank.training.nn.recurrent import windows_of
+from flank.training.nn.recurrent import recent_of
 from flank.training.recipes.caggiano import (
     Estimator,
     Features,
@@ -149,11 +149,11 @@ def tune_gru(examples: Examples, preset: Preset, features: Features, fitted: Est
     from training_jax import wear_loss
 
     random, unit = np.random.default_rng(0), examples.labels.mean()
-    windows, present = windows_of(features(examples), examples, preset.recurrent.window)
-    sizes = (windows.shape[1], *preset.recurrent.units)
+    recent, present = recent_of(features(examples), examples, preset.recurrent.recent_cuts)
+    sizes = (recent.shape[1], *preset.recurrent.units)
     cells = [astuple(random_gru(random, *pair)) for pair in itertools.pairwise(sizes)]
     start = cells, (np.zeros((sizes[-1], 1)), np.ones(1))
-    data = list(windows.swapaxes(1, 2)), list(present), examples.labels / unit
+    data = list(recent.swapaxes(1, 2)), list(present), examples.labels / unit
     flank_loss = np.mean(((fitted.estimates(examples) - examples.labels) / unit) ** 2)
     return tune(wear_loss, start, data, float(flank_loss))
 

@@ -147,6 +147,7 @@ Event = (
     | ExitEvent
     | TraceEvent
 )
+InternalEvent = EntryEvent | ExitEvent | TraceEvent  # for flank's own parts; users see none
 
 
 @dataclass(frozen=True, slots=True)

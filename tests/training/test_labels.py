@@ -61,7 +61,7 @@ def test_share_of_life(last, expected):
 
 
 def test_windows_stay_within_a_tool():
-    rows, present = examples([0, 0, 0, 1, 1], np.ones(5)).windows(3)
+    rows, present = examples([0, 0, 0, 1, 1], np.ones(5)).recent_rows(3)
     seen = [rows[present[:, at], at].tolist() for at in range(5)]
     assert seen == [[0], [0, 1], [0, 1, 2], [3], [3, 4]]
 

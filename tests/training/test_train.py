@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from flank.training.recipes.experts import Experts
 
 import flank
 import toy_shop
@@ -11,7 +12,6 @@ from flank.model.parts import Calibration
 from flank.signals import Context
 from flank.training.dataset.gathering import gather
 from flank.training.dataset.targets import examples_of
-from flank.training.recipes.experts import Experts
 from flank.training.trainer import front_end_of
 from toy_shop import LIMIT, QUICK
 

@@ -11,7 +11,7 @@ from flank.model import Model
 from flank.network import Array
 from flank.training.dataset.conditions import fit_conditions, standardise
 from flank.training.dataset.examples import Examples
-from flank.training.dataset.ratios import codes_of
+from flank.training.nn.encoders import wear_codes
 from flank.training.regression import ClockRegression, Counter
 
 BASELINES = {
@@ -49,7 +49,7 @@ def on_features(model: Model, seen: Examples, unseen: Examples, seed: int) -> di
     conditions = fit_conditions(seen)
     seen = seen[seen.labelled]
     known, new = (
-        np.hstack([codes_of(model, examples), standardise(conditions, examples)])
+        np.hstack([wear_codes(model, examples), standardise(conditions, examples)])
         for examples in (seen, unseen)
     )
     centre, spread = seen.labels.mean(), seen.labels.std() or 1.0

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from flank.model.notes import Notes
 from flank.network import Array, FrontEnd, Network, RatiosAlone
 from flank.signals import MAX_RAW_SAMPLES, Setup
 
@@ -112,11 +113,9 @@ class ModelParts:
     known: Known
     short_share: float = NEVER_SHORT  # a window this long without load is a short cut
     guard: Guard | None = None
-    network: Network | RatiosAlone | FrontEnd | None = (
-        None  # a front end alone gathers training data
-    )
+    network: Network | RatiosAlone | FrontEnd | None = None  # the last two gather training data
     calibration: Calibration = Calibration()
-    notes: dict[str, Any] = field(default_factory=dict)  # for people; must be JSON
+    notes: Notes = field(default_factory=Notes)  # for people; must be JSON
 
     @classmethod
     def trusting(cls, setup: Setup, **given: Any) -> ModelParts:

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from flank.errors import FlankError
+from flank.files import PathLike, write_whole
 from flank.model import Model
 from flank.network import SLICE_SAMPLES, Conditions, Gru, Network, StateHead, WearHead
-from flank.storage import PathLike, write_whole
 from flank.tflite.graph import Graph, Tensor
 from flank.tflite.ratios import follow_levels, ratios_of
 
@@ -45,7 +45,7 @@ def to_tflite(model: Model, *, int8_weights: bool = False) -> bytes:
 
 
 def gru_to_tflite(head: WearHead, *, int8_weights: bool = False) -> bytes:
-    """The GRU window and its output layer alone, from an input `features` to an output `y`."""
+    """The GRU over recent cuts and its output layer alone, from an input `features` to an output `y`."""
     graph = Graph(int8_weights=int8_weights)
     features = graph.input("features", 1, len(head.cells[0].input_weights))
     return graph.serialise({"y": _recurrent_path(graph, head, features, False)})
@@ -54,17 +54,17 @@ def gru_to_tflite(head: WearHead, *, int8_weights: bool = False) -> bytes:
 def _encode(graph: Graph, network: Network, model: Model) -> list[Tensor]:
     """Each channel is an input of its own, so that nothing is copied to split them."""
     spectrum = network.front_end.kind == "spectrum"
-    frames = model.cut_samples // SLICE_SAMPLES if spectrum else 1
+    slices = model.cut_samples // SLICE_SAMPLES if spectrum else 1
     cut = model.setup.cut
     factors = cut.thickness_mm, cut.feed_mm_per_rev, cut.spindle_rpm
     resizable = spectrum and any(isinstance(factor, str) for factor in factors)
     codes = []
     for at, layers in enumerate(network.encoders):
-        values = graph.input(f"values_{at}", frames, len(layers[0].weights), resizable=resizable)
+        values = graph.input(f"values_{at}", slices, len(layers[0].weights), resizable=resizable)
         for layer in layers:
             values = graph.dense(values, layer.weights, layer.bias, layer.activation)
         codes.append(values)
-    if frames > 1 or resizable:
+    if slices > 1 or resizable:
         return [graph.mean_row(graph.side_by_side(codes))]
     return [graph.side_by_side(codes)] if isinstance(network.head, StateHead) else codes
 

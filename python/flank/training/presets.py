@@ -9,12 +9,22 @@ from typing import Any, Literal
 
 from flank.errors import FlankError
 from flank.network import Activation
-from flank.training.nn.adam import Schedule
 
 if sys.version_info >= (3, 11):
     import tomllib
 else:
     import tomli as tomllib
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Full-batch steps. The gradient's norm is clipped to `clip`."""
+
+    steps: int
+    learning_rate: float
+    anneal: bool = False  # lower the rate to zero along a half cosine
+    clip: float = 1.0
+    decay: float = 0.0  # of the weights, at the learning rate
 
 
 @dataclass(frozen=True)
@@ -30,10 +40,10 @@ class EncoderSettings:
 
 @dataclass(frozen=True)
 class RecurrentSettings:
-    """Stacked GRU cells over the last `window` cuts, and one output unit."""
+    """Stacked GRU cells over a tool's `recent_cuts`, and one output unit."""
 
     units: tuple[int, ...]
-    window: int
+    recent_cuts: int
     schedule: Schedule
     output: Activation = "linear"
 

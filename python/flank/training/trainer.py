@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import asdict, replace
-from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -12,11 +11,13 @@ from threadpoolctl import threadpool_limits
 from flank.campaign import Campaign, load_campaign
 from flank.campaign.contents import SETTINGS_FILE, STAND_IN_RATE
 from flank.campaign.cuts import Reader, remembering
+from flank.describing.wording import counted
 from flank.errors import FlankError
+from flank.files import PathLike
 from flank.model import Model
+from flank.model.notes import Notes
 from flank.model.parts import Calibration, ModelParts
 from flank.network import FrontEnd
-from flank.storage import PathLike
 from flank.training.dataset.examples import Examples, Target
 from flank.training.dataset.gathering import gather
 from flank.training.dataset.states import States, state_examples
@@ -32,7 +33,6 @@ from flank.training.validation import (
     rmse,
     silent,
 )
-from flank.wording import counted
 
 _NO_WEAR = (
     "No usable cut has a wear_mm reading at or after it, or belongs to a tool marked end_of_life, "
@@ -61,7 +61,7 @@ def train(
     gathered = gather(
         campaign, front_end if target else None, read or remembering(campaign), progress
     )
-    notes = {
+    notes: Notes = {
         "preset": preset.name,
         "seed": int(seed),
         "simulated": campaign.simulated,
@@ -127,7 +127,7 @@ def limit_of(campaign: Campaign, target: Target) -> float | None:
 def _with_wear(
     parts: ModelParts, campaign: Campaign, examples: Examples, learned: Learned
 ) -> ModelParts:
-    notes: dict[str, Any] = {**parts.notes, **learned.notes}
+    notes: Notes = {**parts.notes, **learned.notes}
     notes["warnings"] = [
         *_warnings(campaign, examples, learned.fewest_tools),
         *learned.notes.get("warnings", []),

@@ -56,7 +56,7 @@ class Examples:
         edges = np.flatnonzero(np.diff(self.tools, prepend=-1, append=-1))
         return [slice(start, end) for start, end in pairwise(edges)]
 
-    def windows(self, length: int) -> tuple[Indices, Mask]:
+    def recent_rows(self, length: int) -> tuple[Indices, Mask]:
         """Steps x cuts: the rows that end at each cut, and which of them its tool has made."""
         rows = np.arange(len(self)) + np.arange(1 - length, 1)[:, None]
         present = (rows >= 0) & (self.tools[np.maximum(rows, 0)] == self.tools)

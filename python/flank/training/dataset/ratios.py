@@ -11,7 +11,6 @@ from flank.model.parts import ModelParts
 from flank.network import PARTS, Array, Loads, Ratios, RatiosAlone
 from flank.signals import Setup
 from flank.training.dataset.examples import Examples
-from flank.training.nn.encoders import encode
 
 FLOOR = 0.02  # of a channel's usual level
 FIRST_SHARE = 0.2  # of a usual life: the cuts that show how a tool began
@@ -44,17 +43,6 @@ def inputs_of(model: Model, examples: Examples) -> Inputs:
         for own in examples.each_tool()
     ]
     return Inputs(*(np.concatenate(part).astype(float) for part in zip(*rows, strict=True)))
-
-
-def codes_of(model: Model, examples: Examples) -> Array:
-    """Cuts x codes, channel after channel, for any model of wear."""
-    assert model.network
-    values = (
-        inputs_of(model, examples).ratios.swapaxes(1, 2)
-        if model.network.ratios
-        else examples.values
-    )
-    return encode(model.network.encoders, values)
 
 
 def fit_ratios(setup: Setup, examples: Examples, life: float) -> tuple[Ratios, Loads, Inputs]:

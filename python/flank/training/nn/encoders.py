@@ -6,7 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from flank.model import Model
 from flank.network import Activation, Array, Dense
+from flank.training.dataset.examples import Examples
+from flank.training.dataset.ratios import inputs_of
 from flank.training.nn.layers import run_dense
 
 Encoder = tuple[Dense, ...]
@@ -18,12 +21,6 @@ def scale_inputs(layer: Dense, centre: Array, scale: Array | float) -> Dense:
     return _single(weights, layer.bias - centre @ weights, layer.activation)
 
 
-def reciprocal(spread: Array | float) -> Array:
-    """The scale that makes a spread 1, and silences what never varied."""
-    spread = np.asarray(spread, np.float64)
-    return np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
-
-
 def _single(weights: Array, bias: Array, activation: Activation) -> Dense:
     return Dense(weights.astype(np.float32), bias.astype(np.float32), activation)
 
@@ -31,3 +28,14 @@ def _single(weights: Array, bias: Array, activation: Activation) -> Dense:
 def encode(encoders: Sequence[Encoder], values: Array) -> Array:
     """Cuts x codes, channel after channel."""
     return np.hstack([run_dense(layers, values[:, at]) for at, layers in enumerate(encoders)])
+
+
+def wear_codes(model: Model, examples: Examples) -> Array:
+    """Cuts x codes, channel after channel, for any model of wear."""
+    assert model.network
+    values = (
+        inputs_of(model, examples).ratios.swapaxes(1, 2)
+        if model.network.ratios
+        else examples.values
+    )
+    return encode(model.network.encoders, values)

@@ -16,35 +16,35 @@ _BATCH = 512  # cuts in one step, so that a large campaign takes no longer
 
 
 class RecurrentStack:
-    """Maps windows, steps x features x cuts, to one number a cut."""
+    """Maps recent cuts, steps x features x cuts, to one number a cut."""
 
     def __init__(self, cells: tuple[Gru, ...], output: Dense) -> None:
         self.cells = [GruLayer(cell) for cell in cells]
         self.output = DenseLayer(output)
         self.parameters = parameters_of([*self.cells, self.output])
 
-    def forward(self, windows: Array, present: Array) -> Array:
+    def forward(self, recent: Array, present: Array) -> Array:
         for cell in self.cells:
-            windows = cell.forward(windows, present)
-        self._states = windows
-        return self.output.forward(windows[-1].T)[:, 0]
+            recent = cell.forward(recent, present)
+        self._hidden = recent
+        return self.output.forward(recent[-1].T)[:, 0]
 
     def backward(self, gradient: Array, *, to_inputs: bool = False) -> Array:
-        at_states = np.zeros_like(self._states)
-        at_states[-1] = self.output.backward(gradient[:, None]).T
+        at_hidden = np.zeros_like(self._hidden)
+        at_hidden[-1] = self.output.backward(gradient[:, None]).T
         for cell in reversed(self.cells):
-            at_states = cell.backward(at_states, to_inputs=to_inputs or cell is not self.cells[0])
-        return at_states
+            at_hidden = cell.backward(at_hidden, to_inputs=to_inputs or cell is not self.cells[0])
+        return at_hidden
 
     def frozen(self) -> tuple[tuple[Gru, ...], Dense]:
         return tuple(cell.frozen() for cell in self.cells), self.output.frozen()
 
 
-def windows_of(features: Array, examples: Examples, length: int) -> tuple[Array, Array]:
+def recent_of(features: Array, examples: Examples, length: int) -> tuple[Array, Array]:
     """The arguments of `RecurrentStack.forward` for every cut, from cuts x features."""
-    rows, present = examples.windows(length)
-    windows = np.ascontiguousarray(features[rows].transpose(0, 2, 1), np.float32)
-    return windows, present.astype(np.float32)
+    rows, present = examples.recent_rows(length)
+    recent = np.ascontiguousarray(features[rows].transpose(0, 2, 1), np.float32)
+    return recent, present.astype(np.float32)
 
 
 def fit_recurrent(
@@ -63,12 +63,12 @@ def fit_recurrent(
         Dense(np.zeros((sizes[-1], 1), np.float32), start, settings.output),
     )
     columns = (
-        *windows_of(features, examples, settings.window),
+        *recent_of(features, examples, settings.recent_cuts),
         targets.astype(np.float32),
     )
     for step in descend(stack.parameters, settings.schedule):
         if step == 0 or len(known) > _BATCH:
             batch = random.choice(known, _BATCH, replace=False) if len(known) > _BATCH else known
-            windows, present, wanted = (np.take(c, batch, axis=-1) for c in columns)
-        stack.backward((stack.forward(windows, present) - wanted) * np.float32(2 / len(batch)))
+            recent, present, wanted = (np.take(c, batch, axis=-1) for c in columns)
+        stack.backward((stack.forward(recent, present) - wanted) * np.float32(2 / len(batch)))
     return stack

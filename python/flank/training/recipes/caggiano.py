@@ -11,10 +11,11 @@ from flank.model.parts import ModelParts
 from flank.network import Array, Conditions, Dense, Gru, Network, WearHead
 from flank.training.dataset.conditions import condition_values
 from flank.training.dataset.examples import Examples, Mask
+from flank.training.dataset.scaling import reciprocal
 from flank.training.nn.adam import descend
-from flank.training.nn.encoders import Encoder, encode, reciprocal, scale_inputs
+from flank.training.nn.encoders import Encoder, encode, scale_inputs
 from flank.training.nn.layers import DenseLayer, backward, forward, glorot, parameters_of, run_dense
-from flank.training.nn.recurrent import fit_recurrent, windows_of
+from flank.training.nn.recurrent import fit_recurrent, recent_of
 from flank.training.presets import EncoderSettings, Preset, RecurrentSettings
 from flank.training.recipes.span import Span
 from flank.training.validation import (
@@ -116,14 +117,14 @@ class Estimator:
         seen: Mask | None = None,
     ) -> None:
         labels = examples.labels if seen is None else np.where(seen, examples.labels, np.nan)
-        self._features, self._window = features, settings.window
+        self._features, self._recent_cuts = features, settings.recent_cuts
         self._unit = float(np.nanmean(labels)) or 1.0
         self._stack = fit_recurrent(
             features(examples), examples, labels / self._unit, settings, random
         )
 
     def estimates(self, examples: Examples) -> Array:
-        windows = windows_of(self._features(examples), examples, self._window)
+        windows = recent_of(self._features(examples), examples, self._recent_cuts)
         return self._stack.forward(*windows) * self._unit
 
     def network(self, examples: Examples) -> Network:
@@ -146,7 +147,7 @@ class Estimator:
         head = WearHead(
             unchanged,
             (Gru(weights, first.recurrent_weights, gates.bias), *others),
-            self._window,
+            self._recent_cuts,
             Dense(output.weights * self._unit, output.bias * self._unit, output.activation),
             linear=np.zeros(len(weights)),
         )

@@ -11,6 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from flank.model.notes import Notes
 from flank.model.parts import Belief, ModelParts
 from flank.network import Array, Dense, Loads, Network, WearHead
 from flank.training.dataset.examples import MAX_FOLDS, Examples, Mask
@@ -78,7 +79,7 @@ class Experts:
         head = WearHead(
             problem.conditions,
             self._cells,
-            self._preset.recurrent.window,
+            self._preset.recurrent.recent_cuts,
             output,
             linear,
             problem.log_shift,
@@ -123,7 +124,7 @@ def fit_default(
     return Learned(network, calibration, FEWEST_TOOLS, left_out, _notes(shares, belief.by_count))
 
 
-def _notes(shares: Array, by_count: bool) -> dict[str, object]:
+def _notes(shares: Array, by_count: bool) -> Notes:
     return {
         "shares": dict(zip(EXPERTS, shares[:3, 0].tolist(), strict=True)),
         "warnings": [BY_COUNT] if by_count else [],

@@ -37,7 +37,7 @@ class RecurrentExpert:
         random, weights = np.random.default_rng(seed), problem.weights * seen
         self._problem, self._recent = (
             problem,
-            recent_rows(problem.examples, preset.recurrent.window),
+            recent_rows(problem.examples, preset.recurrent.recent_cuts),
         )
         ratios, chances = problem.inputs.ratios[weights > 0], weights / weights.sum()
         variance = ratios.var(axis=0) + 1e-6
