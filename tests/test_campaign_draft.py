@@ -11,6 +11,9 @@ from flank.campaign.check import check_campaign
 from flank.campaign.draft import draft_campaign
 from flank.campaign.plot import plot_trigger, trigger_figure
 from flank.errors import FlankError
+from flank.model import load
+from flank.recordings import read
+from flank.signals import ReadOptions
 from flank.simulate import drill_holes, simulate
 from flank.training import train
 
@@ -87,8 +90,86 @@ def test_the_draft_lists_each_cut_once_in_natural_order(tmp_path):
     assert draft.campaign.setup.sample_rate_hz == 10_000
     assert [(c.name, c.unit) for c in draft.campaign.setup.channels] == [("Fz", "N"), ("Tz", "")]
     assert all(name in "".join(draft.notes) for name in ("hole2.txt", "hole3.csv", "notes.txt"))
-    with pytest.raises(FlankError, match="already exists"):
-        draft_campaign(tmp_path)
+
+
+def test_a_draft_can_be_made_again_and_keeps_what_was_typed(tmp_path):
+    settings, table = tmp_path / "campaign.toml", tmp_path / "recordings.csv"
+    save(tmp_path / "T-1/1.npy", HOLES[0])
+    draft_campaign(tmp_path)
+    table.write_text("tool;file;wear_mm;material\nT-1;T-1/1.npy;0,1;Ti-6Al\n")
+    save(tmp_path / "t1/1.npy", HOLES[1])
+    notes = draft_campaign(tmp_path, 10_000).notes
+    assert any("'T-1' and 't1' count as two" in note for note in notes)
+    campaign = load_campaign(tmp_path)
+    assert [(r.file, r.wear_mm) for r in campaign.recordings] == [
+        ("T-1/1.npy", 0.1),
+        ("t1/1.npy", None),
+    ]
+    assert draft_campaign(tmp_path).campaign.setup == campaign.setup
+    assert campaign.setup.sample_rate_hz == 10_000
+
+    settings.write_text(edited := settings.read_text() + "# checked\n")
+    table.write_text(typed := table.read_text().replace(";;", ";;ti 6al"))
+    notes = draft_campaign(tmp_path, 5000).notes
+    assert (settings.read_text(), table.read_text()) == (edited, typed)
+    assert any("Kept campaign.toml" in note for note in notes)
+    assert any("'Ti-6Al' and 'ti 6al' count as two" in note for note in notes)
+
+
+@pytest.mark.parametrize("form", ["T1/run{}", "run.{:03}", "run{}.log"])
+def test_files_with_no_suffix_are_taken_and_dropped_columns_named(tmp_path, form):
+    (tmp_path / "T1").mkdir()
+    (tmp_path / "README").write_text("Drilled on 2 days.\n")
+    files, names = [form.format(n) for n in (1, 2, 10)], ",".join(f"F{n}" for n in range(18))
+    for file, hole in zip(files, HOLES, strict=False):
+        samples = np.repeat(hole[::50, :1], 18, axis=1)
+        np.savetxt(tmp_path / file, samples, "%g", ",", header=names, comments="")
+    draft = draft_campaign(tmp_path, 200)
+    assert [recording.file for recording in draft.campaign.recordings] == files
+    assert any("left out F16, F17" in note for note in draft.notes)
+
+
+def test_the_trigger_is_on_the_force_that_shows_every_cut(tmp_path):
+    shutil.copytree(
+        needs.data("layouts/init_turning"), tmp_path / "c", copy_function=shutil.copyfile
+    )
+    (tmp_path / "c").chmod(0o755)
+    assert draft_campaign(tmp_path / "c", 25).campaign.setup.trigger.channel == "Fc"
+    cuts = [checked.cuts for checked in check_campaign(tmp_path / "c").recordings]
+    assert [[(start, 170 < end <= 200) for start, end in each] for each in cuts] == [
+        [(50, True)]
+    ] * 5
+
+
+def test_a_smooth_channel_that_misses_cuts_is_no_trigger(tmp_path):
+    random, is_cutting = np.random.default_rng(0), np.arange(400) // 100 == 1
+    for number, feed_force in enumerate([30, 30, 30, 30, 0]):
+        noise = random.normal(0, [0.01, 4], (400, 2))
+        save(tmp_path / f"a/{number}.npy", np.outer(is_cutting, [feed_force, 100]) + noise)
+    assert draft_campaign(tmp_path, 100).campaign.setup.trigger.channel == "column2"
+
+
+def test_a_table_of_labels_is_left_out(tmp_path):
+    for path in needs.data("layouts/init_label_table").iterdir():
+        shutil.copyfile(path, tmp_path / path.name)
+    draft = draft_campaign(tmp_path, 10)
+    assert [r.file for r in draft.campaign.recordings] == [f"experiment_0{n}.csv" for n in "123"]
+    assert any(note.startswith("Left out") and "train.csv" in note for note in draft.notes)
+
+
+def test_a_model_reads_new_recordings_as_its_campaign_did(tmp_path):
+    (tmp_path / "a").mkdir()
+    for number, hole in enumerate(HOLES[:3]):
+        rows = "".join(f"{n * 5},{v:.1f}\n" for n, v in enumerate(hole[::50, 0]) if n % 7 != 3)
+        (tmp_path / f"a/{number}.csv").write_text(f"tick,Fz\n0,999\n{rows}")
+    options = ReadOptions(1, 3, "tick [ms]", resample=True)
+    draft_campaign(tmp_path, 200, options=options)
+    train(tmp_path).save(tmp_path / "m.flank")
+    setup = load(tmp_path / "m.flank").setup
+    assert setup.read_options == options
+    samples, right = read(tmp_path / "a/0.csv", setup)[:70, 0], HOLES[0][::50, 0][:70].copy()
+    right[3::7] = right[2::7]
+    np.testing.assert_allclose(samples, right, atol=0.051)
 
 
 def test_no_rate_is_written_where_none_is_known(tmp_path):

@@ -1,14 +1,19 @@
-"""NumPy, MATLAB and TDMS recordings, written by those formats' own libraries."""
+"""Recordings in binary formats, written by those formats' own libraries."""
 
+import json
 import sys
+import wave
 
 import numpy as np
+import pyarrow as pa
 import pytest
-from scipy.io import savemat
+from pyarrow import parquet
+from scipy.io import savemat, wavfile
 
 import needs
 from flank.errors import FlankError
-from flank.recordings import arrays, describe, read
+from flank.recordings import describe, read
+from flank.recordings.binary import vectors
 from flank.signals import Channel, CutLength, Setup
 
 SETUP = Setup(250, (Channel("Fz", "N"), Channel("Tz")), CutLength(samples=20))
@@ -35,7 +40,13 @@ def save_tdms(path, groups, **properties):
     return path
 
 
+def save_hdf5(path, variables):
+    with needs.package("h5py").File(path, "w") as file:
+        file.update({f"run/{name}": value for name, value in variables.items()})
+
+
 SAVERS = {
+    "a.h5": save_hdf5,
     "a.npz": lambda path, variables: np.savez(path, **variables),
     "v5.mat": savemat,
     "v7.mat": lambda path, variables: savemat(path, variables, do_compression=True),
@@ -49,12 +60,15 @@ VARIABLES = {
     "matrix with time": {"data": np.c_[TIME, VALUES]},
     "matrix beside time": {"data": VALUES, "time": TIME},
     "matrix with names": {"data": VALUES[:, ::-1], "channels": ["Tz", "Fz"], "Fs": 250},
+    "other names": {"y": VALUES[:, ::-1], "sensors": ["Tz", "Fz"], "Fs": 250},
+    "names in one text": {"y": VALUES[:, ::-1], "header": "Tz, Fz", "Fs": 250},
+    "time with a suffix": {"Fz": FZ, "Tz": TZ, "Time_3": TIME},
 }
 
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(arrays, "BLOCK_SAMPLES", 128)
+    monkeypatch.setattr(vectors, "BLOCK_SAMPLES", 128)
 
 
 @pytest.mark.parametrize("layout", VARIABLES)
@@ -76,10 +90,12 @@ def test_a_struct_holds_channels(tmp_path, save):
 @pytest.mark.parametrize(
     ("variables", "cause"),
     [
-        ({"Fz": FZ, "Tz": TZ[:-1]}, "300 samples but 'Tz' has 299"),
+        ({"Fz": FZ, "Tz": TZ[:-1]}, "300 samples but '.*Tz' has 299"),
         ({"Fz": FZ, "Tz": TZ, "fs": 1000}, "1000 Hz, but 250 Hz"),
         ({"Fz": FZ, "Tz": TZ * 1j}, "no column 'Tz'"),
         ({"a": VALUES, "b": VALUES}, "no column 'Fz'"),
+        ({"y": VALUES, "ab": ["Fz", "Tz"], "ac": ["Tz", "Fz"]}, "could name the columns"),
+        ({"Fz": FZ, "Tz": TZ, "rate": 30, "sr": 250}, "gives a sample rate .* but its"),
         ({"cube": np.ones((30, 3, 3))}, "no arrays of real numbers"),
     ],
 )
@@ -144,10 +160,12 @@ def test_daqmx_raw_data_is_scaled():
     np.testing.assert_allclose(samples[:, 0], counts * 10.0 / 32767, rtol=1e-6)
 
 
-@pytest.mark.parametrize("name", [*SAVERS, "a.npy", "a.tdms"])
+@pytest.mark.parametrize("name", [*SAVERS, "a.npy", "a.tdms", "a.parquet", "a.wav"])
 def test_a_file_cut_short_anywhere_is_refused(tmp_path, name):
     savers = SAVERS | {
         "a.npy": lambda path, _: np.save(path, VALUES),
+        "a.parquet": lambda path, variables: parquet.write_table(pa.table(variables), path),
+        "a.wav": lambda path, _: wavfile.write(path, 250, VALUES),
         "a.tdms": lambda path, variables: save_tdms(path, {"g": variables}),
     }
     path = tmp_path / name
@@ -170,3 +188,114 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch):
 def test_a_missing_file_is_named(tmp_path, name):
     with pytest.raises(FlankError, match=f"{name}: No such file"):
         read(tmp_path / name, SETUP)
+
+
+def test_names_in_a_char_matrix_of_v73_are_used_and_a_string_array_is_refused(tmp_path):
+    save_v73(path := tmp_path / "a.mat", {"data": VALUES[:, ::-1]})
+    with needs.package("h5py").File(path, "a") as file:
+        file["who"] = np.array([list(b"Tz "), list(b"Fz ")], "u2").T
+        file["who"].attrs["MATLAB_class"] = np.bytes_("char")
+    np.testing.assert_array_equal(read(path, SETUP), VALUES)
+    with needs.package("h5py").File(path, "a") as file:
+        file["who"].attrs["MATLAB_class"] = np.bytes_("string")
+    with pytest.raises(FlankError, match="cellstr"):
+        read(path, SETUP)
+
+
+def test_hdf5_attributes_describe_their_dataset(tmp_path):
+    with needs.package("h5py").File(path := tmp_path / "no_suffix", "w") as file:
+        file.create_dataset("force/y", data=VALUES[:, ::-1]).attrs.update(
+            {"columns": ["Tz", "Fz"], "units": ["Nm", "N"], "fs": 250, "gains": np.ones(30)}
+        )
+        file.create_dataset("heat", data=TZ[:30]).attrs.update({"unit": "K", "fs": 25})
+    np.testing.assert_array_equal(read(path, SETUP), VALUES)
+    found = describe(path)
+    groups = [(g.channels, g.units, g.sample_rate_hz) for g in (found, *found.others)]
+    assert groups == [(("Tz", "Fz"), ("Nm", "N"), 250), (("heat",), ("K",), 25)]
+
+
+@pytest.mark.parametrize("kind", [pa.timestamp("ns"), pa.timestamp("ns", "UTC"), pa.string()])
+def test_parquet_with_dates(tmp_path, kind):
+    def save(times):
+        stamps = pa.array(np.datetime64("2026-01-02", "ns") + (times * 1e9).astype("m8[ns]"))
+        table = pa.table({"at": stamps.cast(kind), "Tz": TZ, "note": ["ok"] * 300, "Fz [N]": FZ})
+        parquet.write_table(table, tmp_path / "a.parquet", row_group_size=70)
+        return tmp_path / "a.parquet"
+
+    np.testing.assert_array_equal(read(save(TIME), SETUP), VALUES)
+    found = describe(save(TIME))
+    assert (found.channels, found.units, found.sample_rate_hz) == (("Tz", "Fz"), ("", "N"), 250)
+    with pytest.raises(FlankError, match="about 250 samples are missing"):
+        read(save(TIME + (TIME > 1)), SETUP)
+
+
+@pytest.mark.parametrize("width", [1, 2, 3, 4])
+def test_wav_is_scaled_to_full_scale(tmp_path, width):
+    full, right = 2 ** (8 * width - 1), np.resize([0.5, -1, 0.25, 0, -0.125], (50, 2))
+    counts = (right * full + (128 if width == 1 else 0)).astype(int).ravel().tolist()
+    with wave.open(str(tmp_path / "a.wav"), "wb") as file:
+        file.setparams((2, width, 250, 0, "NONE", ""))
+        file.writeframes(b"".join(n.to_bytes(width, "little", signed=width > 1) for n in counts))
+    np.testing.assert_array_equal(read(tmp_path / "a.wav", SETUP), right)
+    assert describe(tmp_path / "a.wav").sample_rate_hz == 250
+
+
+def test_sinumerik_edge_is_checked_by_its_cycle_counter(tmp_path):
+    def save(cycles):
+        signals = [{"Name": "x", "Address": address} for address in ("CYCLE", "Tz", "Fz")]
+        rows = np.c_[cycles, TZ, FZ].tolist()
+        payload = [{"HFData": rows[:100]}, {"LFData": [{"value": 1}]}, {"HFData": rows[100:]}]
+        header = {"SignalListHFData": signals, "CycleTimeMs": 4}
+        (tmp_path / "a.json").write_text(json.dumps({"Header": header, "Payload": payload}))
+        return tmp_path / "a.json"
+
+    np.testing.assert_array_equal(read(save(np.arange(300)), SETUP), VALUES)
+    with pytest.raises(FlankError, match="'CYCLE' jumps from 99 to 110"):
+        read(save(np.r_[:100, 110:310]), SETUP)
+
+
+def save_segments(path, *segments):
+    """Each segment is the properties of Fz and of Tz."""
+    nptdms = needs.package("nptdms")
+    with nptdms.TdmsWriter(path) as writer:
+        for part, properties in zip(np.split(VALUES, len(segments)), segments, strict=True):
+            writer.write_segment(
+                [
+                    nptdms.ChannelObject("g", name, values.copy(), {"wf_increment": 0.004} | stated)
+                    for name, values, stated in zip(("Fz", "Tz"), part.T, properties, strict=True)
+                ]
+            )
+    return path
+
+
+def started(ms):
+    return {"wf_start_time": np.datetime64("2026-01-02", "us") + np.timedelta64(ms, "ms")}
+
+
+@pytest.mark.parametrize(
+    ("segments", "cause"),
+    [
+        ([[started(0)] * 2, [started(600)] * 2], None),
+        ([[started(0)] * 2] * 3, None),
+        ([[started(0)] * 2, [started(5600)] * 2], "at sample 150, .* jumps by 5 s"),
+        ([[{}] * 2, [{"wf_increment": 0.04}] * 2, [{}] * 2], "from 250 Hz to 25 Hz at sample 100"),
+        ([[started(0), started(2000)]], "start 2 s apart"),
+    ],
+)
+def test_tdms_segments_and_channels_must_keep_time(tmp_path, segments, cause):
+    path = save_segments(tmp_path / "a.tdms", *segments)
+    if cause:
+        with pytest.raises(FlankError, match=cause):
+            read(path, SETUP)
+    else:
+        np.testing.assert_array_equal(read(path, SETUP), VALUES)
+
+
+@pytest.mark.parametrize(("bytes_lost", "samples"), [(0, 300), (42, 289), (700, 150)])
+def test_tdms_that_was_never_closed_gives_its_whole_samples(tmp_path, bytes_lost, samples):
+    path = save_segments(tmp_path / "a.tdms", [{}] * 2, [{}] * 2)
+    data = bytearray(path.read_bytes())
+    at = data.rindex(b"TDSm") + 12
+    data[at : at + 8] = b"\xff" * 8
+    path.write_bytes(data[: len(data) - bytes_lost])
+    np.testing.assert_array_equal(read(path, SETUP), VALUES[:samples])

@@ -276,11 +276,11 @@ def test_raw_samples_may_be_split_anywhere():
         list(read_live(io.BytesIO(rows(values).encode()), SETUP, raw=True))
 
 
-def labview(*segments):
+def labview(*segments, x0=0.008, time=0):
     head = "LabVIEW Measurement\t\nSeparator\tTab\nMulti_Headings\tYes\n***End_of_Header***\n"
     return head + "".join(
-        f"\nChannels\t2\nSamples\t2\t2\nTime\t09:00:0{n}\t09:00:0{n}\nY_Unit_Label\tN\tNm\n"
-        f"X0\t{n}\t{n}\nDelta_X\t{step}\t{step}\n***End_of_Header***\nX_Value\tFz\tTz\tComment\n"
+        f"\nChannels\t2\nSamples\t2\t2\nTime\t09:00:0{n * time}\nY_Unit_Label\tN\tNm\n"
+        f"X0\t{n * x0}\nDelta_X\t{step}\t{step}\n***End_of_Header***\nX_Value\tFz\tTz\tComment\n"
         f"\t{n},5\t1\tstart\n\t2\t3\n"
         for n, step in enumerate(segments)
     )
@@ -291,6 +291,10 @@ def test_labview_segments_are_joined_if_alike(saved):
     assert samples.tolist() == [[0.5, 1], [2, 3], [1.5, 1], [2, 3]]
     with pytest.raises(FlankError, match=r"line 22.*Delta_X"):
         read(saved(labview("0,004", "0,002")), SETUP)
+    with pytest.raises(FlankError, match=r"line 21: X0 jumps by 0\.004 s"):
+        read(saved(labview("0,004", "0,004", x0=0.012)), SETUP)
+    with pytest.raises(FlankError, match=r"line 19: Time jumps by 4\.992 s"):
+        read(saved(labview("0,004", "0,004", x0=0, time=5)), SETUP)
     with pytest.raises(FlankError, match="holds 3 of the 4 samples"):
         read(saved(labview("0,004", "0,004").removesuffix("\t2\t3\n")), SETUP)
 

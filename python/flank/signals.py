@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 # The runtime's limits, as flank.h states them.
 MAX_CHANNELS = 16
@@ -57,6 +58,20 @@ class CutLength:
 
 
 @dataclass(frozen=True)
+class ReadOptions:
+    """What flank is told about recordings, where it can't find it out. Lines count from 1."""
+
+    header_row: int | None = None  # the line of a text file that names the columns; 0 for none
+    first_row: int | None = None  # the line of its first sample
+    time_column: str | None = None  # its name, perhaps with a [unit]; empty for none
+    resample: bool = False  # hold each row's values until the next row's time
+
+    def given(self) -> dict[str, Any]:
+        """Those that are not as by default."""
+        return {k: v for k, v in asdict(self).items() if v is not None and v is not False}
+
+
+@dataclass(frozen=True)
 class Setup:
     """The signals of one spindle and the rule that finds cuts in them."""
 
@@ -65,6 +80,7 @@ class Setup:
     cut: CutLength
     trigger: Trigger | None = None
     context: tuple[Context, ...] = ()
+    read_options: ReadOptions = field(default_factory=ReadOptions)
 
     @property
     def channel_names(self) -> list[str]:

@@ -70,7 +70,7 @@ def test_init_then_inspect_finds_every_cut(cli, holes):
     [found] = cli("inspect", "shop", "--json", "--plot", "t.png").lines
     assert [len(recording["cuts"]) for recording in found["recordings"]] == [1] * 5
     assert Path("t.png").read_bytes().startswith(b"\x89PNG")
-    assert "already exists" in cli("init", "shop", code=1).err
+    assert "Kept recordings.csv" in cli("init", "shop").out
 
 
 def test_export(cli, model, guard):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -14,15 +14,18 @@ from statistics import median
 
 import numpy as np
 
-from flank.campaign.contents import Campaign, Recording
+from flank.campaign.contents import SETTINGS_FILE, TABLE_FILES, Campaign, Recording
+from flank.campaign.draft_files import alike_names, is_edited, is_present, told_before, write_draft
 from flank.campaign.problems import Problems, checked_name
 from flank.campaign.proposal import propose
-from flank.campaign.writer import CampaignWriter, check_is_new
+from flank.campaign.settings import read_settings
 from flank.errors import FlankError
 from flank.recordings import SUFFIXES, Description, Samples, describe, read_blocks
-from flank.recordings.source import reading
-from flank.recordings.timing import check_rate
-from flank.signals import MAX_CHANNELS, MIN_CUT_SAMPLES, Channel, CutLength, Setup
+from flank.recordings.formats import OTHER_SUFFIXES
+from flank.recordings.rates import check_rate
+from flank.recordings.source import reading, unnamed
+from flank.recordings.spelling import plain
+from flank.signals import MAX_CHANNELS, MIN_CUT_SAMPLES, Channel, CutLength, ReadOptions, Setup
 
 FEWEST_STUDIED, MOST_STUDIED = 4, 60  # recordings
 VALUES_STUDIED = 2**26
@@ -38,14 +41,25 @@ def draft_campaign(
     folder: str | PathLike[str],
     sample_rate_hz: float | None = None,
     *,
+    options: ReadOptions | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Draft:
     """Write the two description files for a folder with a subfolder a tool.
 
+    Run again, it lists new recordings and keeps whatever the user has changed in either file.
     `progress` is called with the files looked at and their total.
     """
-    folder = Path(folder)
-    check_is_new(folder)
+    folder, kept = Path(folder), None
+    if is_edited(folder / SETTINGS_FILE):
+        kept = read_settings(folder / SETTINGS_FILE)[0]
+        options = kept.setup.read_options
+    elif is_present(folder / SETTINGS_FILE):  # what the last run was told still holds
+        earlier_rate, earlier_options = told_before(folder / SETTINGS_FILE)
+        sample_rate_hz = earlier_rate if sample_rate_hz is None else sample_rate_hz
+        options = ReadOptions(**earlier_options | (options.given() if options else {}))
+    options = options or ReadOptions()
+    if options.resample and not sample_rate_hz and not kept:
+        raise FlankError("resampling needs a sample rate; give --sample-rate")
     if sample_rate_hz is not None and not 0 < sample_rate_hz < math.inf:
         raise FlankError(f"the sample rate must be above zero, not {sample_rate_hz}")
     with reading(folder, "a folder"):
@@ -53,7 +67,7 @@ def draft_campaign(
     described, faults = {}, {}
     for done, recording in enumerate(found, 1):
         try:
-            described[recording] = describe(recording.path)
+            described[recording] = describe(recording.path, options)
         except FlankError as error:
             faults[recording] = str(error)
         if progress:
@@ -64,34 +78,64 @@ def draft_campaign(
 
     notes: list[str] = []
     listed = _one_file_a_cut(found, described, faults, notes)
-    readable = [recording for recording in listed if recording in described]
-    descriptions = [described[recording] for recording in readable]
-    with reading(folder, "a campaign"):
-        rate = _rate(descriptions, sample_rate_hz)
-        channels = _channels(descriptions, notes)
-        setup = Setup(rate or 1, channels, CutLength(MIN_CUT_SAMPLES))  # a proposal is in samples
-        typical = median(description.samples for description in descriptions)
-        setup, remarks = propose(setup, list(_studied(readable, setup, typical)))
-    if not rate:
-        setup = replace(setup, sample_rate_hz=math.nan)
-        remarks.insert(
-            0, "The recordings state no sample rate: set sample_rate_hz in campaign.toml."
-        )
-    writer = CampaignWriter(Campaign(folder, setup, tuple(listed)), remarks)
+    if kept:
+        campaign, remarks = replace(kept, recordings=tuple(listed)), list[str]()
+        notes.append(f"Kept {SETTINGS_FILE}, which was edited; delete it for a new proposal.")
+    else:
+        readable = {r: described[r] for r in listed if r in described}
+        with reading(folder, "a campaign"):
+            setup, remarks = _proposed(readable, sample_rate_hz, options, notes)
+        campaign = Campaign(folder, setup, tuple(listed))
+    campaign, said = write_draft(campaign, remarks, keep_settings=bool(kept))
     to_do = "In recordings.csv, fill in wear_mm where it was measured, or else end_of_life."
-    return Draft(writer.campaign, (*notes, *remarks, to_do))
+    return Draft(campaign, (*notes, *remarks, *said, *alike_names(campaign), to_do))
+
+
+def _proposed(
+    described: dict[Recording, Description],
+    given_hz: float | None,
+    options: ReadOptions,
+    notes: list[str],
+) -> tuple[Setup, list[str]]:
+    descriptions = list(described.values())
+    rate, channels = _rate(descriptions, given_hz), _channels(descriptions, notes)
+    # A proposal is in samples, so any rate will do.
+    setup = Setup(rate or 1, channels, CutLength(MIN_CUT_SAMPLES), read_options=options)
+    typical = median(description.samples for description in descriptions)
+    setup, remarks = propose(setup, list(_studied(list(described), setup, typical)))
+    if rate:
+        return setup, remarks
+    unknown = "The recordings state no sample rate: set sample_rate_hz in campaign.toml."
+    return replace(setup, sample_rate_hz=math.nan), [unknown, *remarks]
 
 
 def natural_order(path: Path) -> list[list[str | int]]:
     """A sort key that puts hole2 before hole10."""
-    pieces = (re.split(r"([0-9]+)", part.casefold()) for part in path.with_suffix("").parts)
+    pieces = (re.split(r"([0-9]+)", part.casefold()) for part in _without_suffix(path).parts)
     return [[int(p) if index % 2 else p for index, p in enumerate(part)] for part in pieces]
 
 
+def _without_suffix(path: Path) -> Path:
+    return path if path.suffix[1:].isdigit() else path.with_suffix("")
+
+
 def is_recording(path: Path) -> bool:
-    """Judged by a path from the campaign's folder. Systems and editors leave hidden copies."""
+    """Judged by a path from the campaign's folder."""
+    return path.suffix.lower() in SUFFIXES and _may_be_recording(path)
+
+
+def recordings_among(paths: Iterable[Path]) -> list[Path]:
+    """In natural order. Files with no suffix, or a doubtful one, count if no others do."""
+    files = sorted(filter(_may_be_recording, paths), key=natural_order)
+    return list(filter(is_recording, files)) or files
+
+
+def _may_be_recording(path: Path) -> bool:
+    """Systems and editors leave hidden copies. Some loggers count in the suffix: run.001."""
     hidden = any(part.startswith((".", "~", "__")) for part in path.parts)
-    return path.suffix.lower() in SUFFIXES and not hidden
+    suffix = path.suffix.lower()
+    is_known = suffix in (*SUFFIXES, *OTHER_SUFFIXES) or suffix[1:].isdigit()
+    return is_known and not hidden and path.name not in TABLE_FILES
 
 
 def _candidates(folder: Path) -> list[Recording]:
@@ -99,9 +143,10 @@ def _candidates(folder: Path) -> list[Recording]:
         raise FlankError("no such folder")
     paths = [*folder.glob("*"), *(path for sub in folder.glob("*/") for path in sub.rglob("*"))]
     files = sorted({path.relative_to(folder) for path in paths if path.is_file()})
-    files = sorted(filter(is_recording, files), key=natural_order)
+    files = sorted(filter(_may_be_recording, files), key=natural_order)
     tools = {file: file.parts[0] for file in files if len(file.parts) > 1}
-    tools = tools or dict.fromkeys(files, folder.resolve().name)
+    if not any(map(is_recording, tools)) and len(tools) <= len(files) / 2:
+        tools = {file: folder.resolve().name for file in files if file not in tools}
     return [Recording(checked_name(t), f.as_posix(), folder / f) for f, t in tools.items()]
 
 
@@ -111,14 +156,24 @@ def _one_file_a_cut(
     faults: dict[Recording, str],
     notes: list[str],
 ) -> list[Recording]:
-    """Leaves out notes and second exports. A faulty recording stays: its cut wore the tool."""
-    usual = Counter(recording.path.suffix for recording in described).most_common(1)[0][0]
-    stems = {r.path.with_suffix("") for r in found if r.path.suffix == usual}
+    """Leaves out notes, tables and second exports. A faulty recording stays: it wore the tool."""
+    channels, suffixes = Counter[tuple[str, ...]](), Counter[str]()
+    for recording, description in described.items():
+        channels[description.channels] += description.samples
+        suffixes[recording.path.suffix] += 1
+    usual_channels, usual = channels.most_common(1)[0][0], suffixes.most_common(1)[0][0]
+    for recording, description in list(described.items()):
+        shared = set(map(plain, description.channels)) & set(map(plain, usual_channels))
+        is_unnamed = description.channels == tuple(map(unnamed, range(len(usual_channels))))
+        if 2 * len(shared) < len(usual_channels) and not is_unnamed:
+            columns = ", ".join(described.pop(recording).channels[:MAX_CHANNELS])
+            faults[recording] = f"{recording.path}: its columns ({columns}) are not the channels"
+    stems = {_without_suffix(r.path) for r in found if r.path.suffix == usual}
     patterns = {re.sub(r"\d+", "", recording.path.name) for recording in described}
     listed = []
     for recording in found:
         path = recording.path
-        if path.suffix != usual and path.with_suffix("") in stems:
+        if path.suffix != usual and _without_suffix(path) in stems:
             notes.append(f"Left out {path}: taken for a copy of {path.stem}{usual}")
         elif recording in faults and re.sub(r"\d+", "", path.name) not in patterns:
             notes.append(f"Left out {faults[recording]}")
@@ -133,15 +188,21 @@ def _rate(descriptions: list[Description], given: float | None) -> float | None:
         return given
     rate = float(f"{median(stated):.5g}")
     if given:  # a time column with no unit was taken for seconds
-        check_rate(rate * 1000 ** round(math.log(given / rate, 1000)), given, "its files state")
+        check_rate([rate * 1000 ** round(math.log(given / rate, 1000))], given, "its files state")
     return given or rate
 
 
 def _channels(descriptions: list[Description], notes: list[str]) -> tuple[Channel, ...]:
     usual = Counter((d.channels, d.units) for d in descriptions).most_common(1)[0][0]
-    channels = [Channel(checked_name(name), unit) for name, unit in zip(*usual, strict=True)]
+    channels = [Channel(name, unit) for name, unit in zip(*usual, strict=True)]
+    for channel in channels[:MAX_CHANNELS]:
+        checked_name(channel.name)
     if len(channels) > MAX_CHANNELS:
-        notes.append(f"Took the first {MAX_CHANNELS} of {len(channels)} channels, the limit.")
+        dropped = ", ".join(channel.name for channel in channels[MAX_CHANNELS:])
+        notes.append(f"Took the first {MAX_CHANNELS} channels, the limit, and left out {dropped}.")
+    for other in next(d for d in descriptions if d.channels == usual[0]).others:
+        rate = f"at {other.sample_rate_hz:g} Hz" if other.sample_rate_hz else "of another length"
+        notes.append(f"Left out the channels {rate}: {', '.join(other.channels)}.")
     return tuple(channels[:MAX_CHANNELS])
 
 

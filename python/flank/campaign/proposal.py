@@ -25,6 +25,7 @@ ODD_SHARE = 0.05  # of the recordings, which may be faulty
 class _Candidate:
     trigger: Trigger
     loaded_samples: float  # for how long the threshold is typically passed without a pause
+    consistency: float  # from 0 to 1: how many recordings show cuts, and no stray loads
     clarity: float  # the lightest load over the noise on it
 
 
@@ -38,7 +39,10 @@ def propose(setup: Setup, recordings: Sequence[Samples]) -> tuple[Setup, list[st
         for index, name in enumerate(setup.channel_names)
         for sign in (1, -1)
     )
-    best = max(filter(None, candidates), key=lambda candidate: candidate.clarity, default=None)
+    usable = list(filter(None, candidates))
+    most = max((candidate.consistency for candidate in usable), default=0)
+    steadiest = (candidate for candidate in usable if candidate.consistency >= most - ODD_SHARE)
+    best = max(steadiest, key=lambda candidate: candidate.clarity, default=None)
     if best is None:
         length = int(np.quantile(list(map(len, sound)), ODD_SHARE, method="lower"))
         remark = (
@@ -79,18 +83,28 @@ def _candidate(name: str, signals: list[Samples], sign: int) -> _Candidate | Non
         return None
 
     rise = THRESHOLD_SHARE * lightest
-    loaded_samples = float(np.median([_longest_run(load > rise) for load in loads]))
+    runs = [_runs(load > rise) for load in loads]
+    loaded_samples = float(np.median([lengths.max() for lengths in runs]))
     if loaded_samples < MIN_CUT_SAMPLES:
         return None
     steps = (np.diff(load)[load[1:] > rise] for load in loads)
     noise = np.median([np.abs(step).mean() for step in steps if len(step)])
     threshold = round(idle + sign * rise, 1 - int(np.floor(np.log10(rise))))
     clarity = lightest / max(noise, lightest * 1e-6)
-    return _Candidate(Trigger(name, float(threshold), sign < 0), loaded_samples, clarity)
+    consistency = float(np.mean([_share_of_cuts(lengths, loaded_samples) for lengths in runs]))
+    trigger = Trigger(name, float(threshold), sign < 0)
+    return _Candidate(trigger, loaded_samples, consistency, clarity)
 
 
-def _longest_run(flags: NDArray[np.bool_]) -> int:
-    return int(np.diff(np.flatnonzero(np.r_[True, ~flags, True])).max()) - 1
+def _runs(flags: NDArray[np.bool_]) -> NDArray[np.int64]:
+    return np.diff(np.flatnonzero(np.r_[True, ~flags, True])) - 1
+
+
+def _share_of_cuts(runs: NDArray[np.int64], typical: float) -> float:
+    """Of a recording's loads, those about as long as its longest. Zero if it shows no cut."""
+    if runs.max() < typical / 4:
+        return 0.0
+    return float(np.sum(runs >= runs.max() / 2) / np.sum(runs >= runs.max() / 10))
 
 
 def _window(loaded_samples: float) -> CutLength:

@@ -14,7 +14,7 @@ from flank.campaign.problems import Problems, check_count, checked_name
 from flank.errors import FlankError
 from flank.recordings.encoding import read_text
 from flank.recordings.spelling import plain, suggest
-from flank.signals import Channel, Context, CutLength, Setup, Trigger
+from flank.signals import Channel, Context, CutLength, ReadOptions, Setup, Trigger
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -99,6 +99,15 @@ def _cut_samples(value: Any) -> int:
     return int(value)
 
 
+def _line(least: int) -> Callable[[Any], int]:
+    def check(value: Any) -> int:
+        if type(value) is not int or value < least:
+            raise FlankError(f"must be a line's number, {least} or more, not {value!r}")
+        return value
+
+    return check
+
+
 def _number_or_column(value: Any) -> float | str:
     if not isinstance(value, str):
         return _positive(value)
@@ -118,7 +127,7 @@ SECTIONS: dict[str, Checks] = {
         "categorical": _names(signals.MAX_CONTEXT),
         "clocks": _names(signals.MAX_CONTEXT),
         "simulated": _flag,
-        **dict.fromkeys(("trigger", "cut", "channel"), _section),
+        **dict.fromkeys(("trigger", "cut", "channel", "recordings"), _section),
     },
     "trigger": {"channel": _name, "threshold": _number, "falling": _flag},
     "cut": {
@@ -126,24 +135,33 @@ SECTIONS: dict[str, Checks] = {
         **dict.fromkeys(FEED_KEYS, _number_or_column),
         "retract_s": _not_negative,
     },
+    "recordings": {
+        "header_row": _line(0),
+        "first_row": _line(1),
+        "time_column": _text,
+        "resample": _flag,
+    },
     "channel": {"column": _text, "scale": _not_zero, "unit": lambda unit: unit and _name(unit)},
 }
 REQUIRED = {"": ("sample_rate_hz", "channels", "cut"), "trigger": ("channel", "threshold")}
 
 
-def read_settings(path: Path) -> tuple[Campaign, tuple[str, ...]]:
-    """A campaign without its recordings, and the context columns declared as categories."""
+def read_toml(path: Path) -> tuple[str, dict[str, Any]]:
     try:
         text = read_text(path, MAX_FILE_BYTES)
-        document = tomllib.loads(text)
+        return text, tomllib.loads(text)
     except FlankError:
         raise
     except (ValueError, RecursionError) as error:
         raise FlankError(f"{path}: not valid TOML: {error}") from None
 
+
+def read_settings(path: Path) -> tuple[Campaign, tuple[str, ...]]:
+    """A campaign without its recordings, and the context columns declared as categories."""
+    text, document = read_toml(path)
     problems = Problems()
     top = _checked(document, "", f"{path}: ", problems)
-    for section in ("trigger", "cut"):
+    for section in ("trigger", "cut", "recordings"):
         if section in top:
             top[section] = _checked(top[section], section, f"{path}: [{section}] ", problems)
     for name, table in top.setdefault("channel", {}).items():
@@ -163,6 +181,7 @@ def read_settings(path: Path) -> tuple[Campaign, tuple[str, ...]]:
         CutLength(**top["cut"]),
         _trigger(**top["trigger"]) if "trigger" in top else None,
         tuple(map(Context, _context_names(top))),
+        ReadOptions(**top.get("recordings", {})),
     )
     edges = top.get("wear_states_mm", ())
     campaign = Campaign(

@@ -26,7 +26,7 @@ from flank.files import writing
 from flank.recordings.encoding import guard
 from flank.recordings.numbers import is_number
 from flank.recordings.source import reading
-from flank.signals import Channel
+from flank.signals import Channel, ReadOptions
 
 
 class CampaignWriter:
@@ -43,7 +43,8 @@ class CampaignWriter:
         folder, rows = campaign.folder, campaign.recordings
         if not rows:  # samples come to `add` in the setup's units, and get its names
             channels = tuple(Channel(c.name, c.unit) for c in campaign.setup.channels)
-            campaign = replace(campaign, setup=replace(campaign.setup, channels=channels))
+            setup = replace(campaign.setup, channels=channels, read_options=ReadOptions())
+            campaign = replace(campaign, setup=setup)
         self._recordings: list[Recording] = []
         self._history, self._spelling = History(), one_spelling()
         self._last_numbers: dict[str, int] = {}
@@ -121,15 +122,20 @@ def _starting(campaign: Campaign, remarks: Sequence[str]) -> Iterator[Campaign]:
     """Half a description would block the next try, so a failure leaves none."""
     check_is_new(campaign.folder)
     campaign.folder.mkdir(parents=True, exist_ok=True)
-    comments = "".join(f"# {line}\n" for remark in remarks for line in wrap(remark, 98))
-    columns = [name for name in TABLE_COLUMNS if name != "state" or campaign.states]
-    header = csv_line(map(guard, columns + campaign.setup.context_names))
-    texts = {SETTINGS_FILE: comments + _settings_text(campaign), TABLE_FILES[0]: header}
+    texts = {
+        SETTINGS_FILE: settings_text(campaign, remarks),
+        TABLE_FILES[0]: table_header(campaign),
+    }
     with ExitStack() as stack:
         for name, text in texts.items():
             stack.enter_context(_removed_on_failure(campaign.folder / name))
             (campaign.folder / name).write_bytes(text.encode())
         yield replace(campaign, recordings=())
+
+
+def table_header(campaign: Campaign) -> str:
+    columns = [name for name in TABLE_COLUMNS if name != "state" or campaign.states]
+    return csv_line(map(guard, columns + campaign.setup.context_names))
 
 
 def _existing(wanted: Campaign) -> Campaign:
@@ -139,6 +145,7 @@ def _existing(wanted: Campaign) -> Campaign:
     for what, same in {
         "sample rate": found.setup.sample_rate_hz == wanted.setup.sample_rate_hz,
         "channels": found.setup.channels == wanted.setup.channels,
+        "[recordings]": found.setup.read_options == wanted.setup.read_options,
         "context": set(found.setup.context_names) == set(wanted.setup.context_names),
         "`simulated`": found.simulated == wanted.simulated,
     }.items():
@@ -186,7 +193,8 @@ def write_samples(path: Path, names: Sequence[str], samples: ArrayLike) -> None:
             pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=False))
 
 
-def _settings_text(campaign: Campaign) -> str:
+def settings_text(campaign: Campaign, remarks: Sequence[str] = ()) -> str:
+    comments = "".join(f"# {line}\n" for remark in remarks for line in wrap(remark, 98))
     setup = campaign.setup
     has_rate = not math.isnan(setup.sample_rate_hz)
     named_states = campaign.states != band_names(campaign.wear_states_mm)
@@ -206,9 +214,12 @@ def _settings_text(campaign: Campaign) -> str:
         trigger=setup.trigger and asdict(setup.trigger),
         cut=_given(**asdict(setup.cut)),
         channel=_given(**mappings),
+        recordings=setup.read_options.given(),
     )
     declared = {} if campaign.clocks is None else {"clocks": campaign.clocks}
-    return ("" if has_rate else "# sample_rate_hz =\n") + tomli_w.dumps(settings | declared)
+    return (
+        comments + ("" if has_rate else "# sample_rate_hz =\n") + tomli_w.dumps(settings | declared)
+    )
 
 
 def _given(**values: Any) -> dict[str, Any]:

@@ -11,11 +11,20 @@ from typer import Argument, Option
 from flank.cli import terminal
 from flank.cli.terminal import JsonOption, show
 from flank.describing import wording
+from flank.signals import ReadOptions
 
 if TYPE_CHECKING:
     from flank.campaign import Campaign
 
 NewFolder = Annotated[Path, Argument(metavar="OUT", help="The folder to write the campaign in.")]
+HeaderRow = Annotated[
+    int | None, Option(metavar="N", min=0, help="The line that names the columns; 0 for none.")
+]
+FirstRow = Annotated[int | None, Option(metavar="N", min=1, help="The line of the first sample.")]
+TimeColumn = Annotated[
+    str | None, Option(metavar="NAME", help='The column of time, such as "t [ms]"; "" for none.')
+]
+Resample = Annotated[bool, Option("--resample", help="The rows are not evenly spaced in time.")]
 
 
 def simulate(
@@ -43,13 +52,20 @@ def init(
     sample_rate: Annotated[
         float | None, Option(metavar="HZ", help="Needed if the files do not state it.")
     ] = None,
+    header_row: HeaderRow = None,
+    first_row: FirstRow = None,
+    time_column: TimeColumn = None,
+    resample: Resample = False,
 ) -> None:
     """Draft a campaign from a folder of recordings."""
     from flank.campaign.draft import draft_campaign
     from flank.describing.setups import setup_facts
 
+    options = ReadOptions(header_row, first_row, time_column, resample)
     with terminal.progress_bar() as bar:
-        draft = draft_campaign(folder, sample_rate, progress=partial(bar, "Reading recordings"))
+        draft = draft_campaign(
+            folder, sample_rate, options=options, progress=partial(bar, "Reading recordings")
+        )
     _show_written(draft.campaign)
     terminal.show_facts(setup_facts(draft.campaign.setup))
     show()
@@ -66,12 +82,17 @@ def inspect(
         Path | None, Option(metavar="FILE.png", help="Draw a campaign's trigger and cuts.")
     ] = None,
     as_json: JsonOption = False,
+    header_row: HeaderRow = None,
+    first_row: FirstRow = None,
+    time_column: TimeColumn = None,
+    resample: Resample = False,
 ) -> None:
     """Describe a recording, a model or a state file, or check a whole campaign."""
     from flank import describing
 
+    options = ReadOptions(header_row, first_row, time_column, resample)
     with terminal.progress_bar(path.is_dir()) as bar:
-        found = describing.inspect(path, plot, partial(bar, "Reading recordings"))
+        found = describing.inspect(path, plot, partial(bar, "Reading recordings"), options)
     if as_json:
         terminal.show_json(found.data)
         return

@@ -14,12 +14,19 @@ from flank.errors import FlankError
 if TYPE_CHECKING:
     from flank.describing.inspection import Inspection
     from flank.files import PathLike
+    from flank.signals import ReadOptions
 
 
 def inspect(
-    path: PathLike, plot: PathLike | None = None, progress: Callable[[int, int], None] | None = None
+    path: PathLike,
+    plot: PathLike | None = None,
+    progress: Callable[[int, int], None] | None = None,
+    options: ReadOptions | None = None,
 ) -> Inspection:
-    """Describe whatever is at `path`. For a campaign, `plot` gets a picture of its trigger."""
+    """Describe whatever is at `path`. For a campaign, `plot` gets a picture of its trigger.
+
+    `options` are for one recording; a campaign has its own.
+    """
     from flank.campaign import check, load_campaign
     from flank.campaign.contents import is_campaign
     from flank.describing.campaigns import describe_campaign, describe_recording
@@ -39,7 +46,9 @@ def inspect(
         is_model = path.suffix.lower() == ".flank" or destinations.is_of_kind(
             path, destinations.MODEL
         )
-        return describe_model(load(path)) if is_model else describe_recording(path)
+        return describe_model(load(path)) if is_model else describe_recording(path, options)
+    if options and options.given():
+        raise FlankError(f"{path}: for a campaign, set that under [recordings] in campaign.toml")
     campaign = load_campaign(path)
     if plot:
         destinations.check(plot, destinations.PLOT, campaign.files)

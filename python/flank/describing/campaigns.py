@@ -13,18 +13,23 @@ from flank.describing.inspection import Inspection
 from flank.describing.setups import setup_data, setup_facts
 from flank.describing.wording import counted
 from flank.recordings import describe
+from flank.recordings.spelling import alike
+from flank.signals import ReadOptions
 
 
-def describe_recording(path: Path) -> Inspection:
-    found = describe(path)
-    rate = found.sample_rate_hz
-    timing = f" at {rate:g} Hz, {found.samples / rate:g} s" if rate else "; no rate is stated"
-    rows = zip(found.channels, found.units, (f"{mean:.6g}" for mean in found.mean), strict=True)
-    return Inspection(
-        {"kind": "recording", **asdict(found)},
-        [("Recording", counted(found.samples, "sample") + timing)],
-        (("Channel", "Unit", "Mean"), *rows),
-    )
+def describe_recording(path: Path, options: ReadOptions | None = None) -> Inspection:
+    found, facts, rows = describe(path, options), list[tuple[str, str]](), list[tuple[str, ...]]()
+    for group in (found, *found.others):
+        rate = group.sample_rate_hz
+        timing = f" at {rate:g} Hz, {group.samples / rate:g} s" if rate else "; no rate is stated"
+        names = f": {', '.join(group.channels)}" if found.others else ""
+        facts.append(
+            ("Also" if facts else "Recording", counted(group.samples, "sample") + timing + names)
+        )
+        rows += zip(group.channels, group.units, (f"{m:.6g}" for m in group.mean), strict=True)
+    pick = ("A campaign's channels must all be of one rate and length.",) if found.others else ()
+    data = {"kind": "recording", **asdict(found)}
+    return Inspection(data, facts, (("Channel", "Unit", "Mean"), *rows), warnings=pick)
 
 
 def describe_campaign(check: Check) -> Inspection:
@@ -54,6 +59,8 @@ def describe_campaign(check: Check) -> Inspection:
     odd = (c for c in check.recordings if len(c.cuts) != usual and not c.problem)
     warnings = (
         *(f"{c.recording.file}: {counted(len(c.cuts), 'cut')}; most have {usual}" for c in odd),
+        *alike("tool", campaign.tools),
+        *(line for each in campaign.setup.context for line in alike(each.name, each.categories)),
         *([wording.SIMULATED] if campaign.simulated else []),
     )
     return Inspection(data, facts + setup_facts(campaign.setup), table, check.problems, warnings)

@@ -20,7 +20,7 @@ from flank import network as nn
 from flank.errors import FlankError
 from flank.model.notes import Notes
 from flank.model.parts import ModelParts
-from flank.signals import MAX_NAME_BYTES, Channel, Context, CutLength, Setup, Trigger
+from flank.signals import MAX_NAME_BYTES, Channel, Context, CutLength, ReadOptions, Setup, Trigger
 
 MAGIC = b"FLANKMDL"
 VERSION = 2
@@ -34,6 +34,8 @@ def encode(parts: ModelParts) -> bytes:
     needed = ((name, value) for name, value in _entries(parts) if value is not None)
     body = [_section(name, _stored(value), required=True) for name, value in needed]
     optional = _optional_entries(parts.setup.channels, parts.notes)
+    if options := parts.setup.read_options.given():
+        body.append(_section("read_options", _stored(json.dumps(options).encode())))
     return _container(body + [_section(name, _stored(value)) for name, value in optional])
 
 
@@ -191,7 +193,8 @@ def read_setup(sections: Sections) -> Setup:
         # Through text, so that a feed of 0.2 does not come back as 0.20000000298.
         thickness, feed, rpm = (names[int(at) - 1] if at else float(str(x)) for x, at in pairs)
         cut = CutLength(None, thickness, feed, rpm, cut.retract_s)
-    return Setup(rate, channels, cut, trigger, context)
+    options = json.loads(texts(sections["read_options"])[0]) if "read_options" in sections else {}
+    return Setup(rate, channels, cut, trigger, context, ReadOptions(**options))
 
 
 def read_network(sections: Sections) -> nn.Network | None:

@@ -1,6 +1,7 @@
 """Reads recordings as acquisition systems save them."""
 
-from flank.recordings.files import SUFFIXES, Description, describe, read, read_blocks
+from flank.recordings.files import Description, describe, read, read_blocks
+from flank.recordings.formats import SUFFIXES
 from flank.recordings.live import read_live
 from flank.recordings.source import Samples
 

@@ -3,24 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
-from pathlib import Path
 
 import numpy as np
 
 from flank.errors import FlankError
 from flank.recordings import channels
-from flank.recordings.arrays import open_numpy
-from flank.recordings.matlab import open_matlab
-from flank.recordings.source import Samples, Source, reading
-from flank.recordings.tdms import open_tdms
-from flank.recordings.text.reader import open_text
-from flank.signals import Setup
-
-_OPENERS = {".npy": open_numpy, ".npz": open_numpy, ".mat": open_matlab, ".tdms": open_tdms}
-SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".asc", ".lvm", *_OPENERS)
+from flank.recordings.formats import opened
+from flank.recordings.rates import possible_rates
+from flank.recordings.resampling import Resampler
+from flank.recordings.source import Block, Samples, Source
+from flank.recordings.timing import RESAMPLE, Jump, Timing
+from flank.signals import ReadOptions, Setup
 
 
 @dataclass(frozen=True)
@@ -32,6 +27,7 @@ class Description:
     sample_rate_hz: float | None  # None if the file states none and has no time column
     units: tuple[str, ...]  # empty where the file states none
     mean: tuple[float, ...]
+    others: tuple[Description, ...] = ()  # its channels of other rates or lengths
 
 
 def read(path: str | PathLike[str], setup: Setup) -> Samples:
@@ -41,49 +37,84 @@ def read(path: str | PathLike[str], setup: Setup) -> Samples:
 
 def read_blocks(path: str | PathLike[str], setup: Setup) -> Iterator[Samples]:
     """The same as `read`, a block at a time. A fault is raised when the reading reaches it."""
-    with _opened(path, channels.wanted_titles(setup)) as source:
-        yield from channels.samples_of(source, setup)
+    with opened(path, channels.wanted_titles(setup), setup.read_options) as source:
+        selection, rate_hz = channels.checked_selection(source, setup), setup.sample_rate_hz
+        blocks = source.blocks(selection.indices)
+        if selection.time and setup.read_options.resample:
+            yield from _resampled(blocks, Resampler(selection.time, rate_hz), setup)
+            return
+        timing = Timing(selection.time) if selection.time else None
+        for block in _without_gaps(blocks, timing):
+            if timing and timing.rates_hz():
+                channels.check_rates(selection.rates, timing, rate_hz)
+            yield channels.as_samples(block, setup)
+        channels.check_rates(selection.rates, timing, rate_hz)
 
 
 def stated_units(path: str | PathLike[str], setup: Setup) -> list[str]:
     """The unit that a file states for the column of each channel, or an empty string."""
-    with _opened(path, channels.wanted_titles(setup)) as source:
-        indices = channels.select(source, setup).indices[: len(setup.channels)]
-        return [source.columns[index].unit for index in indices]
+    with opened(path, channels.wanted_titles(setup), setup.read_options) as source:
+        return [source.columns[index].unit for index in channels.select(source, setup).channels]
 
 
-def describe(path: str | PathLike[str]) -> Description:
-    with _opened(path, ()) as source:
-        selection = channels.select_all(source)
-        time_column = selection.time_column
-        columns = [source.columns[i] for i in selection.indices[: -1 if time_column else None]]
-        samples, sums = 0, np.zeros(len(columns))
-        for block in source.blocks(selection.indices):
-            if time_column and (jump := time_column.follow(block[-1])):
-                raise FlankError(jump)
-            samples += len(block[0])
-            with np.errstate(over="ignore", invalid="ignore"):
-                sums += [np.sum(values, dtype=float) for values in block[: len(columns)]]
-        rates = sorted({float(f"{c.rate_hz:.9g}") for c in columns if c.rate_hz})
-        if len(rates) > 1:
-            raise FlankError(f"has channels at {rates[0]:g} Hz and at {rates[-1]:g} Hz")
-    rates = rates or [
-        float(f"{rate:.6g}") for rate in (time_column.rates_hz() if time_column else ())
-    ]
+def describe(path: str | PathLike[str], options: ReadOptions | None = None) -> Description:
+    """What a recording holds. Rows that are to be resampled are counted as they are."""
+    options = options or ReadOptions()
+    with opened(path, (), options) as source:
+        selections = channels.select_all(source, options)
+        indices = [index for selection in selections for index in selection.channels]
+        names = channels.distinct_names([source.columns[index] for index in indices])
+        named = dict(zip(indices, names, strict=True))
+        first, *others = (_described(source, each, named, options) for each in selections)
+    return replace(first, others=tuple(others))
+
+
+def _described(
+    source: Source, selection: channels.Selection, names: dict[int, str], options: ReadOptions
+) -> Description:
+    timing = Timing(selection.time) if selection.time and not options.resample else None
+    samples, sums = 0, np.zeros(len(selection.channels))
+    for block in _without_gaps(source.blocks(selection.indices), timing):
+        samples += len(block[0])
+        with np.errstate(over="ignore", invalid="ignore"):
+            sums += [np.sum(values, dtype=float) for values in block[: len(sums)]]
+    measured, slack = (timing.rates_hz(), timing.slack()) if timing else ([], 0.0)
+    rates = [] if options.resample else possible_rates(selection.rates, measured, slack)
     return Description(
-        tuple(channels.distinct_names(columns)),
+        tuple(names[index] for index in selection.channels),
         samples,
-        rates[0] if rates else None,
-        tuple(column.unit for column in columns),
+        float(f"{rates[0]:.{6 if rates == measured else 9}g}") if rates else None,
+        tuple(source.columns[index].unit for index in selection.channels),
         tuple((sums / samples).tolist()),
     )
 
 
-@contextmanager
-def _opened(path: str | PathLike[str], wanted: Sequence[str]) -> Iterator[Source]:
-    suffix = Path(path).suffix.lower()
-    with reading(path, f"a {suffix} file" if suffix in _OPENERS else "text"):
-        if suffix in (".xlsx", ".xls", ".ods"):
-            raise FlankError("a recording can't be a workbook; save it as CSV")
-        with _OPENERS.get(suffix, open_text)(Path(path), wanted) as source:
-            yield source
+def _without_gaps(blocks: Iterator[Block], timing: Timing | None) -> Iterator[Block]:
+    for block in blocks:
+        if timing:
+            _refuse(timing.follow(block[-1]))
+        yield block
+    if timing:
+        _refuse(timing.follow(np.empty(0)))
+
+
+def _resampled(blocks: Iterator[Block], resampler: Resampler, setup: Setup) -> Iterator[Samples]:
+    for block in blocks:
+        if not np.isfinite(block[-1]).all():
+            raise FlankError("has a row whose time is not a finite number")
+        for part in resampler.follow(channels.as_samples(block, setup), block[-1]):
+            if isinstance(part, Jump):
+                raise FlankError(f"{part.cause} at sample {part.at}; split the file there")
+            yield part
+    yield from resampler.release()
+
+
+def _refuse(jumps: Sequence[Jump]) -> None:
+    for jump in jumps:
+        missing = "samples are lost or out of order"
+        missing = f"about {jump.lost} samples are missing" if jump.lost > 1 else missing
+        raise FlankError(
+            f"{jump.cause} at sample {jump.at}, so {missing}; "
+            f"split the file there. If the rows are not evenly spaced on purpose, then {RESAMPLE}. "
+            f"If that column is not the time, {channels.SET_TIME_COLUMN}"
+        )

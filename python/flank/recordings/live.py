@@ -14,9 +14,11 @@ import numpy as np
 from flank.errors import FlankError
 from flank.recordings.channels import as_samples, checked_selection, wanted_titles
 from flank.recordings.live_timing import Gap, LiveTiming
+from flank.recordings.resampling import Resampler
 from flank.recordings.source import Samples, reading
 from flank.recordings.text.live_rows import LiveRowParser
 from flank.recordings.text.reader import CHUNK_BYTES, Head, chunks_of
+from flank.recordings.timing import Jump
 from flank.signals import Setup
 
 TICK_S = 0.1
@@ -95,22 +97,31 @@ def _text(first: bytes, pieces: Iterator[bytes], setup: Setup) -> Iterator[Arriv
     head = yield from _head(chunks, setup)
     selection = checked_selection(head.source(), setup, live=True)
     parser = LiveRowParser(head.layout(), selection.indices)
-    time_column = selection.time_column and LiveTiming(selection.time_column, setup.sample_rate_hz)
+    rate_hz, timing = setup.sample_rate_hz, None
+    if time := selection.time:
+        resample = setup.read_options.resample
+        timing = (
+            Resampler(time, rate_hz) if resample else LiveTiming(time, selection.rates, rate_hz)
+        )
     for chunk in chain([head.body()], chunks):
         block, faults = parser.parse(chunk)
         yield from map(Fault, faults)
         if not len(block[0]):
             yield Silence()
-        elif time_column:
-            yield from time_column.follow(as_samples(block, setup), block[-1])
+        elif timing:
+            yield from map(_arrival, timing.follow(as_samples(block, setup), block[-1]))
         else:
             yield as_samples(block, setup)
-    if time_column:
-        yield from time_column.release()
+    if timing:
+        yield from map(_arrival, timing.release())
+
+
+def _arrival(part: Samples | Jump) -> Arrival:
+    return Gap(part.lost, part.cause) if isinstance(part, Jump) else part
 
 
 def _head(chunks: Iterator[bytes], setup: Setup) -> Generator[Silence, None, Head]:
-    head = Head(wanted_titles(setup), live=True)
+    head = Head(wanted_titles(setup), setup.read_options, live=True)
     for chunk in chunks:
         if chunk and head.add(chunk):
             break

@@ -9,7 +9,10 @@ from flank.errors import FlankError
 
 _PLAIN = re.compile(r"[+-]?(([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]+)?|nan|inf(inity)?)", re.I)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d+)?")
-_SIGNS = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " ", "\u2019": "'"})
+_SIGNS = str.maketrans(
+    {"∞": "inf", "\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " ", "\u2019": "'"}
+)
+_SIGNS |= {code + 0xFEE0: chr(code) for code in b"0123456789+-."}  # as East Asian keyboards type
 _OTHER_MARK = {".": ",", ",": "."}
 LONGEST = 400
 

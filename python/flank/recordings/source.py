@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,8 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flank.errors import FlankError
+from flank.recordings.rates import StatedRate
 
 MAX_COLUMNS = 1000
+BLOCK_SAMPLES = 2**17
+START_SAMPLES = 200
 
 Samples = NDArray[np.float32]
 Block = list[NDArray[Any]]  # a stretch of each column that was asked for
@@ -24,8 +28,15 @@ class Column:
     title: str  # as the file has it, such as "Fz [N]" or "run/Fz"
     name: str  # "Fz"
     unit: str = ""
-    rate_hz: float | None = None
+    rates: tuple[StatedRate, ...] = ()
     numeric: bool = True
+    is_time_of_day: bool = False  # text, which is read as seconds since midnight
+    is_date: bool = False  # of a type for dates, which is read as seconds since the first
+    samples: int | None = None  # where columns may differ in it
+
+    @property
+    def named(self) -> bool:
+        return not re.fullmatch(r"column\d+", self.title)
 
 
 @dataclass(frozen=True)
@@ -34,8 +45,8 @@ class Source:
 
     columns: Sequence[Column]
     blocks: Callable[[Sequence[int]], Iterator[Block]]
-    # Where the file names no columns: the start of the first, which may turn out to hold time.
-    leading: NDArray[Any] | None = None
+    start: Callable[[int], NDArray[np.float64]]  # up to START_SAMPLES of one column
+    advice: str = ""  # ends an error about its columns
 
 
 def unnamed(index: int) -> str:

@@ -14,6 +14,16 @@ def plain(name: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold())) or name
 
 
+def alike(kind: str, names: Iterable[str]) -> list[str]:
+    """A warning for each name that differs from an earlier one only in case or punctuation."""
+    first: dict[str, str] = {}
+    return [
+        f"{kind}: {first[plain(name)]!r} and {name!r} count as two; if not, spell them alike"
+        for name in dict.fromkeys(names)
+        if first.setdefault(plain(name), name) != name
+    ]
+
+
 def closest(name: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
     spellings = {plain(candidate[:100]): candidate for candidate in known}
     matches = get_close_matches(plain(name[:100]), spellings, 1, cutoff)

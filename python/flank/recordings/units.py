@@ -14,10 +14,11 @@ _WORDS = {
     **{"volt": "V", "newton": "N", "newtonmeter": "Nm", "newtonmetre": "Nm", "watt": "W"},
     **{"amp": "A", "ampere": "A", "pascal": "Pa", "sec": "s", "second": "s", "msec": "ms"},
     **{"millisecond": "ms", "microsecond": "us", "degc": "°C"},
+    **{"usec": "us", "nsec": "ns", "nanosecond": "ns", "milli": "ms", "micro": "us", "nano": "ns"},
     **{unit.lower(): unit for unit in ("N", "kN", "Nm", "Ncm", "V", "mV", "A", "s", "Hz", "kHz")},
     "g": "g",
 }
-_NO_UNIT = {"", "-", "1", "none", "a.u.", "n/a"}
+_NO_UNIT = {"", "-", "1", "none", "(none)", "a.u.", "n/a"}
 _BRACKETED = re.compile(r"(.*)(?:\[([^\[\]]*)\]|\(([^()]*)\)|(?: / | in )(\S+))")
 
 

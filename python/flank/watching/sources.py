@@ -9,7 +9,7 @@ from pathlib import Path
 
 from flank.campaign import Campaign, load_campaign
 from flank.campaign.contents import SETTINGS_FILE, is_campaign
-from flank.campaign.draft import is_recording, natural_order
+from flank.campaign.draft import natural_order, recordings_among
 from flank.errors import FlankError
 from flank.files import PathLike
 from flank.watching.options import Options
@@ -76,6 +76,6 @@ def _files(name: str) -> list[str]:
     if not path.is_dir():
         return [name]
     inside = [Path(file.name) for file in path.glob("*") if file.is_file()]
-    if files := sorted(filter(is_recording, inside), key=natural_order):
+    if files := recordings_among(inside):
         return [str(path / file) for file in files]
     raise FlankError(f"{name}: holds no recordings and no {SETTINGS_FILE}; `flank init` drafts one")

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 
 from flank.errors import FlankError
-from flank.recordings import timing
-from flank.recordings.numbers import decimal_mark
+from flank.recordings.numbers import decimal_mark, is_number
+from flank.recordings.rates import stated_rate
 from flank.recordings.source import Column
 from flank.recordings.text.layout import ROWS_SAMPLED, Layout, numbers_at, split
+from flank.recordings.times_of_day import time_of_day
+from flank.recordings.timing import HALF_DAY_S, LATE_S, check_segment_start
 
 SIGNATURE = "LabVIEW Measurement"
+STEP_ROUNDING_S = 5e-7  # Delta_X has six decimals
 
 
 def labview_layout(lines: Sequence[str]) -> Layout | None:
@@ -36,8 +40,8 @@ def labview_layout(lines: Sequence[str]) -> Layout | None:
             if stated("X_Dimension", index) not in ("Time", ""):
                 raise FlankError(f"{title!r} runs over {stated('X_Dimension', index)}, not time")
             step = stated("Delta_X", index)
-            rate = timing.stated_rate("dt", float(step.replace(",", "."))) if step else None
-            column = replace(column, unit=stated("Y_Unit_Label", index), rate_hz=rate)
+            rates = stated_rate("dt", _number(step)) if step else ()
+            column = replace(column, unit=stated("Y_Unit_Label", index), rates=rates)
         columns.append(column)
     # Under one heading, Samples is the size of one write and says nothing of the file's.
     samples = int(stated("Samples", 1) or 0) if stated("Multi_Headings", 1) == "Yes" else 0
@@ -45,4 +49,34 @@ def labview_layout(lines: Sequence[str]) -> Layout | None:
     labels = frozenset(
         {"Channels", "Samples", "Date", "Time", "X0", "Notes", "***End_of_Header***"}
     )
-    return Layout(delimiter, mark, tuple(columns), True, at + 1, samples, repeated, labels)
+    heading = tuple((key, stated(key, 1)) for key in ("X0", "Time", "Delta_X"))
+    return Layout(
+        delimiter, mark, tuple(columns), True, at + 1, 0, samples, repeated, labels, heading
+    )
+
+
+class Segments:
+    """Checks from their headings that a file's further segments follow each other."""
+
+    def __init__(self, layout: Layout) -> None:
+        first = dict(layout.heading)
+        self.stated_samples = 0
+        self._counts = bool(layout.stated_samples)
+        # A time column, where there is one, shows gaps by itself.
+        self._step_s = 0.0 if layout.columns[0].numeric else _number(first.get("Delta_X", ""))
+        self._starts = {label: (0, first.get(label, "")) for label in ("X0", "Time")}
+
+    def take(self, label: str, value: str, row: int, line: int) -> None:
+        if label == "Samples" and self._counts:
+            self.stated_samples += int(value)
+        if label in self._starts and self._step_s > 0:
+            (before, old), self._starts[label] = self._starts[label], (row, value)
+            seconds, slack = _number(value) - _number(old), (row - before) * STEP_ROUNDING_S
+            if label == "Time":
+                seconds = math.remainder(time_of_day(value) - time_of_day(old), HALF_DAY_S)
+                slack += LATE_S
+            check_segment_start(f"line {line}: {label}", seconds, row - before, self._step_s, slack)
+
+
+def _number(cell: str) -> float:
+    return float(cell.replace(",", ".")) if is_number(cell) else math.nan

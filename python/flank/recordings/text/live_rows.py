@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from flank.errors import FlankError
 from flank.recordings.source import Block
-from flank.recordings.text.layout import Layout
-from flank.recordings.text.rows import OVERRUN, RowParser
+from flank.recordings.text.layout import OVERRUN, Layout
+from flank.recordings.text.rows import RowParser
 
 LONGEST_FOOTNOTE = 100  # lines
 
@@ -54,6 +54,9 @@ class LiveRowParser(RowParser):
             self._faults.insert(0, self._remark)
             block, self._remarks = np.c_[self._lost(self._remarks), block], 0
         return block
+
+    def _advice(self, number: int) -> str:
+        return ""
 
     def _lost(self, samples: int) -> NDArray[np.float64]:
         return np.full((len(self._indices), samples), np.nan)

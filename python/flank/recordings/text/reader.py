@@ -7,29 +7,29 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from functools import partial
+from contextlib import contextmanager
+from functools import cache, partial
 from itertools import chain, islice
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
 from flank.errors import FlankError
 from flank.recordings.encoding import lines_of
-from flank.recordings.numbers import to_number
-from flank.recordings.source import Block, Source
+from flank.recordings.source import START_SAMPLES, Block, Source
 from flank.recordings.spelling import plain
 from flank.recordings.text import labview
 from flank.recordings.text.layout import (
     ROWS_SAMPLED,
+    SET_ROWS,
     Layout,
     find_layout,
+    first_values,
+    is_comment,
     is_numbering,
     numbers_at,
     split,
 )
 from flank.recordings.text.rows import RowParser, Rows
+from flank.signals import ReadOptions
 
 CHUNK_BYTES = 2**20
 HEAD_BYTES = 2**16  # titles, header and first rows must fit
@@ -39,9 +39,9 @@ NOISY_LINES = 0.1  # the share of a stream's first lines that may hold bytes whi
 
 
 @contextmanager
-def open_text(path: Path, wanted: Sequence[str]) -> Iterator[Source]:
+def open_text(path: Path, wanted: Sequence[str], options: ReadOptions) -> Iterator[Source]:
     with path.open("rb") as file:
-        chunks, head = chunks_of(iter(partial(file.read, CHUNK_BYTES), b"")), Head(wanted)
+        chunks, head = chunks_of(iter(partial(file.read, CHUNK_BYTES), b"")), Head(wanted, options)
         for chunk in chunks:
             if head.add(chunk):
                 break
@@ -51,8 +51,8 @@ def open_text(path: Path, wanted: Sequence[str]) -> Iterator[Source]:
 class Head:
     """A text's first lines, taken until they show its layout."""
 
-    def __init__(self, wanted: Sequence[str], live: bool = False) -> None:
-        self._wanted, self._live = wanted, live
+    def __init__(self, wanted: Sequence[str], options: ReadOptions, live: bool = False) -> None:
+        self._wanted, self._options, self._live = wanted, options, live
         self._data, self._lines = b"", list[str]()
         self._layout: Layout | None = None
 
@@ -81,8 +81,11 @@ class Head:
 
     def source(self, rest: Iterable[bytes] = ()) -> Source:
         layout, chunks = self.layout(), chain([self.body()], rest)
-        leading = None if layout.named else _first_column(self._lines, layout)
-        return Source(layout.columns, partial(_blocks, chunks, layout), leading)
+        lines = self._lines[layout.first_row :][:START_SAMPLES]
+        rows = [split(line, layout.delimiter) for line in lines if not is_comment(line)]
+        start = cache(partial(first_values, rows, mark=layout.mark, delimiter=layout.delimiter))
+        advice = "" if layout.labels else SET_ROWS
+        return Source(layout.columns, partial(_blocks, chunks, layout), start, advice)
 
     def _drop_repeats(self) -> bool:
         """A source may say that it is unavailable any number of times before it begins."""
@@ -103,7 +106,7 @@ class Head:
         if "".join(lines[:3]).lstrip().startswith(labview.SIGNATURE):
             self._layout = labview.labview_layout(lines)
         else:
-            self._layout = find_layout(lines, self._wanted)
+            self._layout = find_layout(lines, self._wanted, self._options)
 
 
 def _is_settled(layout: Layout, lines: list[str], wanted: Sequence[str]) -> bool:
@@ -115,14 +118,6 @@ def _is_settled(layout: Layout, lines: list[str], wanted: Sequence[str]) -> bool
         or (numbers == len(cells) > 0 and not is_numbering(cells))
         or (numbers >= len(wanted) > 0 and names.issuperset(map(plain, wanted)))
     )
-
-
-def _first_column(lines: list[str], layout: Layout) -> NDArray[np.float64]:
-    values = []
-    for line in lines[layout.first_row :][:200]:
-        with suppress(FlankError, IndexError):  # faulty rows are reported when they are parsed
-            values.append(to_number(split(line, layout.delimiter)[0], layout.mark))
-    return np.array(values)
 
 
 def chunks_of(pieces: Iterator[bytes], live: bool = False) -> Iterator[bytes]:
@@ -163,19 +158,20 @@ def _end_of_lines(data: bytes) -> int:
 
 def _blocks(chunks: Iterator[bytes], layout: Layout, indices: Sequence[int]) -> Iterator[Block]:
     parser = RowParser(layout, indices)
-    samples, stated, footnote = 0, layout.stated_samples, None
+    samples, segments, footnote = 0, labview.Segments(layout), None
     line = layout.first_row + 1
     for chunk, regular in _tried(parser.regular, chunks):
         rows = regular or parser.one_by_one(chunk, line)
         line += rows.lines
+        for heading in rows.headings:
+            segments.take(heading.label, heading.value, samples + heading.row, heading.line)
         if count := len(rows.block[0]):
             if footnote:
                 raise FlankError(footnote)
             samples += count
             yield rows.block
         footnote = footnote or rows.footnote
-        stated += rows.stated_samples
-    if samples < stated:
+    if samples < (stated := layout.stated_samples + segments.stated_samples):
         raise FlankError(f"is cut short: it holds {samples} of the {stated} samples it states")
 
 

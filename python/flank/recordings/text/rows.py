@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,11 +13,21 @@ from flank.errors import FlankError
 from flank.recordings.encoding import lines_of
 from flank.recordings.numbers import decimal_mark, to_number, usual_mark
 from flank.recordings.source import Block
-from flank.recordings.text.layout import Layout, is_comment, numbers_at, split
+from flank.recordings.text.layout import OVERRUN, SET_ROWS, Layout, is_comment, numbers_at, split
+from flank.recordings.times_of_day import time_of_day, times_of_day
 
-OVERRUN = "overrun"  # the line with which LinuxCNC's halsampler marks lost samples
 WHOLE_NUMBERS_ONLY = "_"  # a decimal mark that no number has
 FEW_BYTES = 1024  # as a live pipe gives them: not worth a call to Arrow
+
+
+@dataclass(frozen=True)
+class Heading:
+    """A line above one of a LabVIEW file's further segments."""
+
+    label: str
+    value: str
+    row: int  # in the chunk
+    line: int
 
 
 @dataclass(frozen=True)
@@ -24,7 +35,7 @@ class Rows:
     block: Block
     lines: int
     footnote: str | None = None  # what is wrong with the last lines, unless the samples end there
-    stated_samples: int = 0  # by the headings of further LabVIEW segments
+    headings: Sequence[Heading] = ()
 
 
 class RowParser:
@@ -33,6 +44,7 @@ class RowParser:
     def __init__(self, layout: Layout, indices: Sequence[int]) -> None:
         self._layout, self._indices = layout, indices
         self._mark = layout.mark
+        self._times = {index for index in indices if layout.columns[index].is_time_of_day}
         self._least_cells = 1 + max(i for i, c in enumerate(layout.columns) if c.numeric or not i)
 
     def regular(self, chunk: bytes) -> Rows | None:
@@ -58,12 +70,15 @@ class RowParser:
         cells = split(((first and first[1]) or b"").decode("latin-1"), delimiter)
         if len(cells) < max(self._least_cells, max(self._indices) + 1):
             return None
-        if 0 not in self._indices and any(mark.encode() in chunk for mark in "#%"):
+        if (0 not in self._indices or 0 in self._times) and any(
+            mark.encode() in chunk for mark in "#%"
+        ):
             return None  # a row that is commented out would pass for samples
         names = [str(index) for index in range(len(cells))]
         # Cells past the last name must be empty, which Arrow checks by reading them as nulls.
         types = dict.fromkeys(names[titled:], pa.null())
         types |= {names[index]: pa.float64() for index in self._indices}
+        types |= {names[index]: pa.binary() for index in self._times}
         quote = b'"' in chunk and '"'
         try:
             table = csv.read_csv(
@@ -84,14 +99,18 @@ class RowParser:
         columns = [table[names[index]] for index in self._indices]
         if any(column.null_count for column in columns):
             return None
-        return [
-            np.from_dlpack(column.combine_chunks() if column.num_chunks > 1 else column.chunk(0))
-            for column in columns
-        ]
+        block = []
+        for index, column in zip(self._indices, columns, strict=True):
+            whole = column.combine_chunks() if column.num_chunks > 1 else column.chunk(0)
+            values = times_of_day(whole) if index in self._times else np.from_dlpack(whole)
+            if values is None:
+                return None
+            block.append(values)
+        return block
 
     def one_by_one(self, chunk: bytes, first_line: int) -> Rows:
         """The chunk with every allowance, or an error that names the line."""
-        layout, values, footnote, stated = self._layout, [], None, 0
+        layout, values, footnote, headings = self._layout, list[list[float]](), None, []
         lines = lines_of(chunk)
         if self._mark is None:
             self._mark = decimal_mark(c for line in lines for c in split(line, layout.delimiter))
@@ -106,25 +125,31 @@ class RowParser:
                     f"line {number}: samples were lost here (overrun); split the file there, "
                     "and record with a greater sampler depth"
                 )
-            if layout.labels and layout.stated_samples and cells[0] == "Samples":
-                stated += int(cells[1])
+            if cells[0] in layout.labels:
+                headings.append(Heading(cells[0], "".join(cells[1:2]), len(values), number))
             elif not any(cells) or self._is_not_samples(text, cells):
                 continue
             elif layout.labels and cells[0][:1].isalpha():
                 raise FlankError(f"line {number}: {cells[0]} is not as in the first segment")
             elif self._is_remark(cells):
-                footnote = footnote or f"line {number}: {text[:40]!r} is not a row of numbers"
+                footnote = (
+                    footnote
+                    or f"line {number}: {text[:40]!r} is not a row of numbers{self._advice(number)}"
+                )
             elif footnote:
                 raise FlankError(footnote)
             else:
                 values.append(self._row(cells, number))
         return Rows(
-            list(np.array(values).reshape(-1, len(self._indices)).T), len(lines), footnote, stated
+            list(np.array(values).reshape(-1, len(self._indices)).T), len(lines), footnote, headings
         )
+
+    def _advice(self, number: int) -> str:
+        return SET_ROWS if number <= self._layout.first_row + self._layout.doubtful_rows else ""
 
     def _is_not_samples(self, text: str, cells: list[str]) -> bool:
         layout = self._layout
-        return is_comment(text) or text in layout.repeated or cells[0] in layout.labels
+        return is_comment(text) or text in layout.repeated
 
     def _is_remark(self, cells: list[str]) -> bool:
         words = self._layout.delimiter == " " and not numbers_at(cells)
@@ -144,11 +169,12 @@ class RowParser:
             )
             raise FlankError(
                 f"line {number}: {len(cells)} values for {len(columns)} columns{twice}"
+                f"{self._advice(number)}"
             )
         if len(cells) < self._least_cells:
             raise FlankError(
                 f"line {number}: only {len(cells)} of {self._least_cells} values; "
-                "the line is cut short"
+                f"the line is cut short{self._advice(number)}"
             )
         return [self._value(cells, index, number) for index in self._indices]
 
@@ -156,10 +182,15 @@ class RowParser:
         try:
             if index >= len(cells) or not cells[index]:
                 raise FlankError("the value is missing")
+            if index in self._times:
+                if math.isnan(time := time_of_day(cells[index])):
+                    raise FlankError(f"{cells[index][:40]!r} is not a time")
+                return time
             return to_number(cells[index], self._mark, self._layout.delimiter)
         except FlankError as error:
             title = self._layout.columns[index].title
-            raise FlankError(f"line {number}, {title!r}: {error}") from None
+            advice = self._advice(number) if cells[0][:1].isalpha() else ""
+            raise FlankError(f"line {number}, {title!r}: {error}{advice}") from None
 
 
 def _single_spaced(chunk: bytes) -> bytes:

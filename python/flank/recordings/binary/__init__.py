@@ -1,0 +1,1 @@
+"""Reads the formats that hold arrays, each through its usual library."""

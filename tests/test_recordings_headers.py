@@ -1,0 +1,139 @@
+"""Names, units and settings, above and beside a text file's samples."""
+
+import numpy as np
+import pytest
+
+from flank.errors import FlankError
+from flank.recordings import describe, read
+from flank.signals import Channel, CutLength, ReadOptions, Setup
+
+VALUES = np.random.default_rng(0).normal(0, 9, (80, 2)).round(2)
+TIMED = "{t},{a},{b}"
+
+# The lines above, the form of a row, and the units and rate that they state.
+HEADERS = {
+    "units above names": ("Trial,seven,again\ns,N,Nm\nt,Fz,Tz", TIMED, "N Nm", 250),
+    "settings under units": (
+        "t,Fz,Tz\ns,N,Nm\nFilter = off,Filter = 1 kHz,Filter = off\nRange,500,10\n,left,right",
+        TIMED,
+        "N Nm",
+        250,
+    ),
+    "settings above units": ("t,Fz,Tz\nGain: 1,Gain: 2,Gain: 5\ns,N,Nm", TIMED, "N Nm", 250),
+    "a label on the units": ("Time,Fz,Tz\nUnit,N,Nm", TIMED, "N Nm", 250),
+    "a logger's four rows": (
+        '"TOA5","rig","CR6","17"\n"TIMESTAMP","RECORD","Fz","Tz"\n"TS","RN","N","Nm"\n"","","Smp","Smp"',
+        '"2026-01-02 10:00:{t:06.3f}",{n},{a},{b}',
+        "N Nm",
+        250,
+    ),
+    "labels in an empty column": (
+        '"Model","S1"\n"TraceName","Fz","Tz"\n"BlockSize",80,80\n"VUnit","N","Nm"\n'
+        '"HResolution",4.0e-03,4.0e-03\n"HOffset",0.0,0.0\n"HUnit","s","s"',
+        ",{a},{b}",
+        "N Nm",
+        250,
+    ),
+    "numbers under a label, over dates": (
+        "Time,Fz,Tz\nUnit,N,Nm\nSample rate [Hz],250,250",
+        "10:00:{t:06.3f},{a},{b}",
+        "N Nm",
+        250,
+    ),
+    "a time column each": (
+        "Name,Fz,Name,Tz\nType,REAL,Type,INT\nSampleTime[ms],4,SampleTime[ms],4\nUnit,N,Unit,Nm",
+        "{ms},{a},{ms},{b}",
+        "N Nm",
+        250,
+    ),
+    "names on a row of their own": ("Source,Fz,Tz\nSecond,Volt,Volt", TIMED, "Volt Volt", 250),
+    "a step beside the units": ("X,Fz,Tz,Increment\nSequence,V,V,4e-3", "{n},{a},{b}", "V V", 250),
+    "names in each row": ("Sampling period is 4000 us", "Fz {a} Tz {b}", " ", 250),
+    "a title that names a thing": ("Name,trial,7b\nFz,Tz", "{a},{b}", " ", None),
+    "a rate of something else": ("Rate: 30 m/s\nFz,Tz", "{a},{b}", " ", None),
+    "a rate as a period": ("Sample rate,4ms\nFz,Tz", "{a},{b}", " ", 250),
+    "numbers above the names": ("a,b,c\n2026,1,2\nt,Fz,Tz", TIMED, " ", 250),
+    "commented names under a title": ("Title,x\n#t,Fz,Tz", TIMED, " ", 250),
+    "comments under the names": ("Fz;Tz\n# Scale: 1;1", "{a};{b}", " ", None),
+}
+
+
+def save(folder, above, form, beside=()):
+    rows = [form.format(a=a, b=b, n=n, t=n / 250, ms=4 * n) for n, (a, b) in enumerate(VALUES)]
+    rows[: len(beside)] = [left + row[1:] for left, row in zip(beside, rows, strict=False)]
+    (folder / "run.csv").write_text("\n".join([*above.splitlines(), *rows]))
+    return folder / "run.csv"
+
+
+def swapped(options=None):
+    channels = (Channel("Tz"), Channel("Fz"))
+    return Setup(250, channels, CutLength(20), read_options=options or ReadOptions())
+
+
+@pytest.mark.parametrize("kind", HEADERS)
+def test_names_units_and_settings_are_told_apart(tmp_path, kind):
+    above, form, units, rate = HEADERS[kind]
+    found = describe(path := save(tmp_path, above, form))
+    assert (found.channels, " ".join(found.units)) == (("Fz", "Tz"), units)
+    assert found.sample_rate_hz == rate
+    np.testing.assert_array_equal(read(path, swapped()), VALUES[:, ::-1].astype("f4"))
+
+
+def test_settings_beside_the_samples(tmp_path):
+    beside = ["Record Length,80", "Sample Interval,4e-3", ",", "Source,Fz", "Vertical Units,N"]
+    found = describe(save(tmp_path, "", ",,,{t},{a},", beside))
+    assert (found.channels, found.units, found.samples) == (("Fz",), ("N",), 80)
+    assert found.mean == pytest.approx([VALUES[:, 0].mean()])
+
+
+def test_channels_may_be_called_by_numbers(tmp_path):
+    for above in "x-axis,1,2\nsecond,Volt,Volt", "Time,1,2":
+        assert describe(save(tmp_path, above, TIMED)).channels == ("1", "2")
+
+
+def test_a_remark_on_the_first_sample_is_no_header(tmp_path):
+    assert describe(save(tmp_path, "note,Fz,Tz", ",{a},{b}", ["start,"])).samples == 80
+
+
+def test_a_leading_overrun_names_no_column(tmp_path):
+    found = describe(save(tmp_path, "overrun", "{a} "))
+    assert (found.channels, found.samples) == (("column1",), 80)
+
+
+@pytest.mark.parametrize(
+    ("above", "options"),
+    [
+        ("Fz,Tz\nmost,5\nleast,1", ReadOptions(first_row=4)),
+        ("Fz,Tz\nleft,right\n100,10", ReadOptions(1, 4)),
+    ],
+)
+def test_the_rows_can_be_stated_and_an_error_says_so(tmp_path, above, options):
+    path = save(tmp_path, above, "{a},{b}")
+    with pytest.raises(FlankError, match=r"line 2.*header_row and first_row"):
+        read(path, swapped())
+    np.testing.assert_array_equal(read(path, swapped(options)), VALUES[:, ::-1].astype("f4"))
+    assert describe(path, options).channels == ("Fz", "Tz")
+    assert describe(path, ReadOptions(0, 4)).channels == ("column1", "column2")
+
+
+@pytest.mark.parametrize(
+    ("above", "form", "cause"),
+    [
+        ("time,tag,value", "{t},Fz,{a}\n{t},Tz,{b}", "take turns between signals"),
+        ("", "2026-01-02T10:00:{t:06.3f}Z|Fz|{a}|Tz|{b}", "MTConnect log.*convert"),
+        ("    -1\n    58\nthrust", "{a} {b}", "UFF.*pyuff"),
+        ("", "10:00:{t:06.3f} -> {a},{b}", "text and a number in one cell"),
+        ("t,Fz,Tz", "{t},{a} N,{b}", "N' is not a number"),
+        ("MDF     4.10", "", "MDF.*asammdf"),
+    ],
+)
+def test_what_is_no_table_of_signals_is_named(tmp_path, above, form, cause):
+    with pytest.raises(FlankError, match=cause):
+        describe(save(tmp_path, above, form))
+
+
+def test_a_row_of_totals_under_dates_is_no_sample(tmp_path):
+    path = save(tmp_path, "at,Fz,Tz", "10:00:{t:06.3f},{a},{b}")
+    path.write_text(path.read_text() + "\nTotal,1,2")
+    with pytest.raises(FlankError, match="'Total' is not a time"):
+        describe(path)
