@@ -10,7 +10,7 @@ import numpy as np
 
 import flank
 from flank.campaign.cuts import find_cuts, remembering
-from flank.evaluation.scores import life_of
+from flank.evaluation.lives import life_of
 from flank.training.dataset.targets import by_tool, measurements, target_of
 from flank.training.trainer import limit_of
 

@@ -45,7 +45,7 @@ def to_tflite(model: Model, *, int8_weights: bool = False) -> bytes:
 
 
 def gru_to_tflite(head: WearHead, *, int8_weights: bool = False) -> bytes:
-    """The GRU over recent cuts and its output layer alone, from an input `features` to an output `y`."""
+    """The GRU over recent cuts and its output layer alone, from an input `features` to `y`."""
     graph = Graph(int8_weights=int8_weights)
     features = graph.input("features", 1, len(head.cells[0].input_weights))
     return graph.serialise({"y": _recurrent_path(graph, head, features, False)})
