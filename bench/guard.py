@@ -1,111 +1,187 @@
-"""How well the guard does on tools it never saw: real failures, false alarms, injected faults.
+"""How well the guard does, with no trained model and again with each tool left out of training.
 
 python bench/guard.py CAMPAIGN...    (with none, a simulated campaign)
+
+A campaign whose table has a `damaged_edges` column is scored on those labels instead.
 """
 
 from __future__ import annotations
 
+import csv
 import sys
 import tempfile
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 import flank
-from flank.campaign import Campaign
-from flank.campaign.cuts import remembering
-from flank.campaign.replaying import replay_recordings
-from flank.network import Array
+from disturbances import Scene, trials
+from flank.campaign import Campaign, Recording
+from flank.campaign.cuts import Reader, remembering
+from flank.campaign.replaying import cue, play
+from flank.events import Event
 from flank.simulate import simulate
 from flank.training.dataset.gathering import gather
 
-FAULTS = {"collapse": 0, "doubling": 2}
-FIRST_CUTS = 3
-REAL_LOAD = 0.25  # of the recording's peak; below it the tool is only touching the work
-
-
-class Trial(NamedTuple):
-    fault: str
-    load: float  # where it was injected, as a share of the recording's peak
-    in_first_cuts: bool
-    delay: float  # samples from the fault to the alarm, or infinity
+# Of the public milling data: two corrupt recordings and a dropout.
+KNOWN_FAULTS = {"case02/run01.csv", "case12/run01.csv", "case12/run12.csv"}
+TEACHING_CUTS = 3
 
 
 @dataclass
 class Score:
-    cuts: Counter[str] = field(default_factory=Counter)  # by file
-    alarms: list[flank.AlarmEvent] = field(default_factory=list)
-    trials: list[Trial] = field(default_factory=list)
+    good_cuts: int = 0
+    false_stops: list[flank.AlarmEvent] = field(default_factory=list)
+    warnings: list[flank.CutEvent] = field(default_factory=list)
+    faults: dict[str, bool] = field(default_factory=dict)  # by file: whether it was stopped
+    trials: dict[str, list[bool]] = field(default_factory=lambda: defaultdict(list))
 
-    def caught(
-        self, fault: str, within: float, load: float = REAL_LOAD, first: bool = False
-    ) -> float:
-        trials = [t for t in self.trials if t.fault == fault and t.load >= load]
-        return float(
-            np.mean([0 <= t.delay < within for t in trials if t.in_first_cuts or not first])
-        )
+    def share(self, outcome: str) -> float:
+        return float(np.mean(self.trials[outcome]))
 
 
-def injected(
-    model: flank.Model, samples: Array, places: int, rng: np.random.Generator
-) -> Iterator[tuple[str, int, float, Array]]:
-    """Scales every channel's load, from a sample at which the trigger is past its threshold."""
-    trigger, idle = model.setup.trigger, model.sections["idle.level"][0]
-    assert trigger
-    channel = model.setup.channel_names.index(trigger.channel)
-    load = (samples[:, channel] - idle[channel]) / (trigger.threshold - idle[channel])
-    for fault, factor in FAULTS.items():
-        for place in rng.choice(np.flatnonzero(load > 1), places):
-            changed = samples.copy()
-            changed[place:] = idle + factor * (samples[place:] - idle)
-            yield fault, int(place), load[place] / load.max(), changed
+def blank_for(campaign: Campaign) -> flank.Model:
+    setup, trigger = campaign.setup, campaign.setup.trigger
+    return flank.blank(
+        setup.channel_names,
+        setup.sample_rate_hz,
+        trigger and (trigger.channel, trigger.threshold),
+        setup.cut.samples if setup.cut.repeat else None,
+    )
 
 
-def score(campaign: Campaign, places: int = 10, seed: int = 0) -> Score:
-    read, rng, result = remembering(campaign), np.random.default_rng(seed), Score()
+def small(model: flank.Model) -> flank.Monitor:
+    return flank.Monitor(model, max_tools=16, ring_frames=1, spare_bytes=0)
+
+
+def lives(
+    campaign: Campaign, read: Reader, trained: bool
+) -> Iterator[tuple[flank.Monitor, Campaign]]:
+    """Each tool with its monitor. With no model, tools with the same settings follow each other."""
+    monitors: dict[object, flank.Monitor] = defaultdict(lambda: small(blank_for(campaign)))
     for tool in campaign.tools:
-        others = campaign.only(set(campaign.tools) - {tool})
-        model = flank.Model.build(gather(others, read=read).parts)
-        monitor, trial = flank.Monitor(model), flank.Monitor(model)
-        for recording, played in replay_recordings(monitor, campaign.only(tool), read):
-            before, first = monitor.state(), monitor.status().cuts < FIRST_CUTS
-            events = list(played)
-            alarms = [event for event in events if isinstance(event, flank.AlarmEvent)]
-            result.cuts[recording.file] = sum(isinstance(e, flank.CutEvent) for e in events)
-            result.alarms += alarms
-            if alarms or recording.end_of_life:
+        own = campaign.only(tool)
+        if trained:
+            others = campaign.only(set(campaign.tools) - {tool})
+            yield small(flank.Model.build(gather(others, read=read).parts)), own
+        else:
+            settings = set.intersection(*(set(r.context.items()) for r in own.recordings))
+            as_one = tuple(replace(recording, tool="T1") for recording in own.recordings)
+            yield monitors[frozenset(settings)], replace(own, recordings=as_one)
+
+
+def stops(events: list[Event]) -> list[flank.AlarmEvent]:
+    return [event for event in events if isinstance(event, flank.AlarmEvent)]
+
+
+def is_faulty(recording: Recording) -> bool:
+    return recording.end_of_life or recording.file in KNOWN_FAULTS
+
+
+def score(
+    campaign: Campaign, trained: bool, places: int = 5, gain: float = 1, seed: int = 0
+) -> Score:
+    """`places` is the number of faults injected into each cut, and `gain` scales all loads."""
+    read, rng, result = remembering(campaign), np.random.default_rng(seed), Score()
+    whole = gather(campaign, read=read)
+    idle = np.float32(0 if campaign.setup.cut.repeat else whole.parts.idle.level)
+    cuts = {cut.recording.file: cut for cut in whole.cuts}
+    counts = Counter(cut.recording.file for cut in whole.cuts)
+
+    def scaled(recording: Recording) -> np.ndarray:
+        return read(recording) if gain == 1 else idle + gain * (read(recording) - idle)
+
+    for monitor, own in lives(campaign, read, trained):
+        trial = small(monitor.model)
+        for at, (recording, blocks) in enumerate(cue(monitor, own, scaled)):
+            before, was_learning = monitor.state(), monitor.status().learning
+            events = list(play(monitor, blocks, recording.file))
+            if alarms := stops(events):  # as an operator who finds the tool sound
+                monitor.acknowledge()
+                if monitor.status().reason == "breakage":
+                    monitor.relearn()
+            if is_faulty(recording):
+                result.faults[recording.file] = bool(alarms)
                 continue
-            for fault, place, load, samples in injected(model, read(recording), places, rng):
-                trial.restore(before)
-                seen = trial.feed(samples) + trial.stream_break()
-                delays = [e.sample - place for e in seen if isinstance(e, flank.AlarmEvent)]
-                result.trials.append(Trial(fault, load, first, min(delays, default=np.inf)))
+            found = [event for event in events if isinstance(event, flank.CutEvent)]
+            result.good_cuts += counts[recording.file]
+            result.trials["counted"].append(len(found) == counts[recording.file])
+            result.false_stops += alarms[:1]
+            result.warnings += [cut for cut in found if cut.warning]
+            cut = cuts[recording.file]
+            if places and own.setup.trigger and len(found) == 1 and not (alarms or was_learning):
+                assert cut.start is not None and cut.end is not None
+                later = own.recordings[at + 1 : at + 6]
+                good = [scaled(row) for row in later if not is_faulty(row)]
+                scene = Scene(trial, before, scaled(recording), good, idle, cut.start, cut.end)
+                for outcome, happened in trials(scene, places, rng):
+                    result.trials[outcome].append(happened)
     return result
 
 
-def report(campaign: Campaign) -> None:
-    result = score(campaign)
-    failing = {recording.file for recording in campaign.recordings if recording.end_of_life}
-    alarmed = {alarm.file for alarm in result.alarms}
-    others = sum(cuts for file, cuts in result.cuts.items() if file not in failing)
-    print("Simulated data" if campaign.simulated else campaign.folder.name)
-    print(f"  alarms in {len(alarmed & failing)} of {len(failing)} last recordings")
-    print(
-        f"  alarms in {len(alarmed - failing)} other recordings, which hold {others} cuts in all:"
+def damage(campaign: Campaign, trained: bool, as_new_edge: bool) -> dict[bool, list[bool]]:
+    """Whether each pass was flagged at first sight, by whether it is damaged.
+
+    The first passes of an intact tool teach. There is one for each operation, so none is left out:
+    a model is trained on those passes, and meets the rest.
+    """
+    with (campaign.folder / "recordings.csv").open() as table:
+        damaged = {row["file"]: row["damaged_edges"] != "0" for row in csv.DictReader(table)}
+    read, flagged = remembering(campaign), defaultdict(list)
+    for operation in dict.fromkeys(recording.operation for recording in campaign.recordings):
+        rows = [replace(r, tool="T1") for r in campaign.recordings if r.operation == operation]
+        first = replace(campaign, recordings=tuple(rows[:TEACHING_CUTS]))
+        model = flank.Model.build(gather(first, read=read).parts) if trained else blank_for(first)
+        monitor = small(model)
+        monitor.new_tool("T1")
+        for row in rows[TEACHING_CUTS if trained else 0 :]:
+            before, was_learning = monitor.state(), row in first.recordings
+            if damaged[row.file] and as_new_edge:
+                monitor.new_tool("T1")
+            monitor.set_operation(operation)
+            events = list(play(monitor, [read(row)], row.file))
+            warned = any(isinstance(event, flank.CutEvent) and event.warning for event in events)
+            if not was_learning:
+                flagged[damaged[row.file]].append(warned or bool(stops(events)))
+            if damaged[row.file]:
+                monitor.restore(before)
+    return flagged
+
+
+def report_damage(campaign: Campaign, trained: bool, say: Callable[[str], None]) -> None:
+    for as_new_edge, how in (False, "in mid-life"), (True, "as a new edge"):
+        flagged = damage(campaign, trained, as_new_edge)
+        say(f"damaged passes flagged {how}: {sum(flagged[True])} of {len(flagged[True])}")
+    say(f"intact passes flagged: {sum(flagged[False])} of {len(flagged[False])}")
+
+
+def report_life(campaign: Campaign, trained: bool, say: Callable[[str], None]) -> None:
+    result = score(campaign, trained)
+    say(
+        f"{result.good_cuts} good cuts, {len(result.warnings)} warnings, {len(result.false_stops)} false stops"
     )
-    for alarm in result.alarms:
-        if alarm.file not in failing:
-            print(f"    {alarm.file}: {alarm.kind} on {alarm.channel} at sample {alarm.sample}")
-    within = max(10, campaign.setup.sample_rate_hz * 0.002)
-    for fault in FAULTS:
-        print(
-            f"  injected {fault}: {result.caught(fault, within):.1%} within {within:g} samples "
-            f"({result.caught(fault, within, first=True):.1%} in a tool's first cuts), "
-            f"{result.caught(fault, within, load=0):.1%} counting all places past the threshold"
+    for alarm in result.false_stops:
+        say(f"  {alarm.file}: {alarm.kind} on {alarm.channel} at sample {alarm.sample}")
+    missed = [file for file, stopped in result.faults.items() if not stopped]
+    say(
+        f"{len(result.faults) - len(missed)} of {len(result.faults)} real faults stopped; missed: {missed}"
+    )
+    for outcome, all_trials in sorted(result.trials.items()):
+        say(f"{outcome}: {result.share(outcome):.1%} of {len(all_trials)}")
+    for gain in (0.7, 0.85, 1.15, 1.3) if trained else ():
+        say(
+            f"false stops with all loads x{gain}: {len(score(campaign, True, 0, gain).false_stops)}"
         )
+
+
+def report(campaign: Campaign) -> None:
+    has_labels = "damaged_edges" in (campaign.folder / "recordings.csv").read_text()
+    for trained in False, True:
+        name = "Simulated data" if campaign.simulated else campaign.folder.name
+        print(f"{name}, {'trained' if trained else 'no model'}")
+        (report_damage if has_labels else report_life)(campaign, trained, lambda x: print(" ", x))
 
 
 if __name__ == "__main__":

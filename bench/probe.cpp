@@ -93,7 +93,7 @@ Probe* probe_open(const void* model, size_t model_size, const float* samples, si
   auto* probe = new Probe{};
   probe->samples = samples;
   probe->events[0].size = sizeof(flank_event);
-  const flank_options options{sizeof options, 4 * kBlock, 1, 0, 0, 0, 0};
+  const flank_options options{sizeof options, 4 * kBlock, 1, 0, 0, 0, 0, 0};
   if (flank_model_load(model, model_size, &probe->model) == FLANK_OK &&
       flank_monitor_create(probe->model, &options, &probe->monitor) == FLANK_OK) {
     const flank::HeadWeights& head = probe->model->head;

@@ -4,6 +4,7 @@
 #include <pybind11/stl.h>
 
 #include <cmath>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -75,6 +76,8 @@ py::object number(float value) {
   return std::isnan(value) ? py::object(py::none()) : py::float_(value);
 }
 
+py::object finite(float value) { return number(std::isinf(value) ? NAN : value); }
+
 py::object count(int64_t value, int64_t least) {
   return value < least ? py::object(py::none()) : py::int_(value);
 }
@@ -124,14 +127,14 @@ struct Model {
 
 class Monitor {
  public:
-  Monitor(const Model& model, size_t ring_frames, size_t max_tools, size_t spare_bytes, bool trace,
-          bool entry_and_exit, py::function in_channel_order)
-      : model_(model),
+  Monitor(const Model& model, size_t ring_frames, size_t max_tools, size_t max_operations,
+          size_t spare_bytes, bool trace, bool entry_and_exit, py::function in_channel_order)
+      : models_{{"", model}},
         channels_(model.info.channels),
         trace_(trace),
         in_channel_order_(std::move(in_channel_order)) {
-    const flank_options options{sizeof options, ring_frames, max_tools,     spare_bytes,
-                                trace,          0,           entry_and_exit};
+    const flank_options options{sizeof options, ring_frames, max_tools,      spare_bytes,
+                                trace,          0,           entry_and_exit, max_operations};
     flank_monitor* created;
     check(flank_monitor_create(model.handle.get(), &options, &created), "monitor");
     handle_.reset(created);
@@ -216,19 +219,34 @@ class Monitor {
     return all;
   }
 
-  py::bytes state() {
+  py::bytes saved(flank_result (*save)(const flank_monitor*, void*, size_t, size_t*)) {
     const auto lock = hold(consumer_);
     size_t size;
     flank_state_size(handle_.get(), &size);
     const std::unique_ptr<char[]> buffer(new char[size]);
-    check(flank_save_state(handle_.get(), buffer.get(), size, &size), "tool state");
+    check(save(handle_.get(), buffer.get(), size, &size), "tool state");
     return py::bytes(buffer.get(), size);
   }
 
-  void swap_model(const Model& model) {
+  py::tuple band(int channel) {
+    auto band = sized<flank_band>();
+    call("band", flank_get_band, channel, &band);
+    const auto bins = [&](const float* values) { return Block(band.bins, values); };
+    return py::make_tuple(band.channel, band.bin_frames, bins(band.low), bins(band.usual),
+                          bins(band.high));
+  }
+
+  void add_model(const std::string& name, const Model& model) {
+    const auto producer = hold(producer_), consumer = hold(consumer_);
+    check(flank_add_model(handle_.get(), name.c_str(), model.handle.get()), "cannot add the model");
+    models_.insert_or_assign(name, model);
+  }
+
+  void swap_model(const std::string& name, const Model& model) {
     const auto lock = hold(consumer_);
-    check(flank_swap_model(handle_.get(), model.handle.get()), "cannot swap the model");
-    model_ = model;
+    check(flank_swap_model_for(handle_.get(), name.c_str(), model.handle.get()),
+          "cannot swap the model");
+    models_.insert_or_assign(name, model);
   }
 
  private:
@@ -276,16 +294,17 @@ class Monitor {
 
   template <typename... Rest>
   py::object with_wear(const Record& record, const char* tool, const py::object& cut,
-                       const flank_wear& wear, Rest... rest) const {
-    py::object probabilities = py::none();
+                       const flank_wear& wear, const char* model_name, Rest... rest) const {
+    py::object probabilities = py::none(), state = py::none();
     if (wear.state >= 0) {
-      probabilities = py::tuple(py::cast(
-          std::vector<float>(wear.probabilities, wear.probabilities + model_.info.states)));
+      const Model& model = models_.at(model_name);
+      state = text(flank_state_name(model.handle.get(), wear.state));
+      probabilities = py::tuple(
+          py::cast(std::vector<float>(wear.probabilities, wear.probabilities + model.info.states)));
     }
     return record(text(tool), cut, number(wear.estimate), number(wear.low), number(wear.high),
                   count(wear.remaining_cuts, 0), text(flank_advice_name(wear.advice)),
-                  text(flank_reason_name(wear.reason)),
-                  text(flank_state_name(model_.handle.get(), wear.state)), probabilities, rest...);
+                  text(flank_reason_name(wear.reason)), state, probabilities, rest...);
   }
 
   py::object convert(const flank_status& status) const {
@@ -293,23 +312,29 @@ class Monitor {
     for (int bit = 1; bit <= status.alarms; bit *= 2) {
       if (status.alarms & bit) alarms.append(flank_alarm_name(bit));
     }
-    return with_wear(status_, status.tool, py::int_(status.cuts), status.wear, py::tuple(alarms),
-                     status.cutting != 0, status.frames, status.tools);
+    return with_wear(status_, status.tool, py::int_(status.cuts), status.wear, status.model,
+                     py::tuple(alarms), status.cutting != 0, status.frames, status.tools,
+                     text(status.model), text(status.operation), number(status.load),
+                     text(flank_warning_name(status.warning)), status.learning != 0, status.seconds,
+                     status.operations);
   }
 
   py::object convert(const flank_event& event) const {
     switch (event.type) {
       case FLANK_EVENT_CUT:
-        return with_wear(cut_, event.tool, count(event.cut, 1), event.wear, event.start, event.end,
-                         py::none(), cut_name_);
+        return with_wear(cut_, event.tool, count(event.cut, 1), event.wear, event.model,
+                         event.start, event.end, py::none(), cut_name_, text(event.operation),
+                         number(event.load), text(flank_warning_name(event.warning)));
       case FLANK_EVENT_ALARM:
         return alarm_(text(event.tool), flank_alarm_name(event.alarm), event.start,
-                      text(flank_channel_name(model_.handle.get(), event.channel)));
+                      text(flank_channel_name(models_.at("").handle.get(), event.channel)),
+                      "operation"_a = text(event.operation), "value"_a = finite(event.value),
+                      "limit"_a = finite(event.limit));
       case FLANK_EVENT_GAP:
         return gap_(text(event.tool), event.start, event.end);
       case FLANK_EVENT_READING:
-        return with_wear(reading_, event.tool, count(event.cut, 0), event.wear, event.reading,
-                         py::none(), "reading");
+        return with_wear(reading_, event.tool, count(event.cut, 0), event.wear, event.model,
+                         event.reading, py::none(), "reading");
       case FLANK_EVENT_ENTRY:
         return entry_(text(event.tool), count(event.cut, 1), event.start);
       case FLANK_EVENT_EXIT:
@@ -322,7 +347,7 @@ class Monitor {
     }
   }
 
-  Model model_;
+  std::map<std::string, Model> models_;
   const size_t channels_;
   const bool trace_;
   py::function in_channel_order_;  // for a block that has `columns`
@@ -377,6 +402,7 @@ PYBIND11_MODULE(_runtime, module) {
   module.attr("VERSION") = flank_version();
   module.attr("MAX_MODEL_BYTES") = FLANK_MAX_MODEL_BYTES;
   module.attr("MAX_TOOLS") = FLANK_MAX_TOOLS;
+  module.attr("MAX_OPERATIONS") = FLANK_MAX_OPERATIONS;
   module.def(
       "kernel_sets",
       [] {
@@ -422,11 +448,15 @@ PYBIND11_MODULE(_runtime, module) {
       });
 
   py::class_<Monitor, std::shared_ptr<Monitor>>(module, "Monitor")
-      .def(py::init<const Model&, size_t, size_t, size_t, bool, bool, py::function>())
+      .def(py::init<const Model&, size_t, size_t, size_t, size_t, bool, bool, py::function>())
       .def("feeder", &feeder)
       .def("push", &Monitor::push)
       .def("poll", &Monitor::poll)
-      .def("new_tool", command("new_tool", flank_new_tool))
+      .def("new_tool", command("new_tool", flank_new_tool_with))
+      .def("set_operation", command("set_operation", flank_set_operation))
+      .def("forget_operation", command("forget_operation", flank_forget_operation))
+      .def("set_override", command("the override must be 0 to 10", flank_set_override))
+      .def("end_cut", command("end_cut", flank_end_cut))
       .def("select_tool", command("select_tool", flank_select_tool))
       .def("forget_tool", command("forget_tool", flank_forget_tool))
       .def("count_cuts", command("count_cuts", flank_count_cuts))
@@ -437,17 +467,23 @@ PYBIND11_MODULE(_runtime, module) {
       .def("report_gap", command("report_gap", flank_report_gap))
       .def("stream_break", command("stream_break", flank_stream_break))
       .def("set_context",
-           [](Monitor& self, const std::vector<float>& values) {
-             self.send("set_context", flank_set_context, values.data(), values.size());
+           [](Monitor& self, const char* model, const std::vector<float>& values) {
+             self.send("set_context", flank_set_context_for, model, values.data(), values.size());
            })
       .def("status", &Monitor::status)
       .def("tools", &Monitor::tools)
       .def("acknowledge", decision("acknowledge", flank_acknowledge))
-      .def("set_limit", decision("the limit must be a positive number", flank_set_limit))
+      .def("set_limit", decision("the limit must be a positive number", flank_set_limit_for))
+      .def("set_load_limit",
+           decision("the load limit must be above 1, and 10 at most", flank_set_load_limit))
+      .def("set_lag", decision("the lag must be 0 to 60 seconds", flank_set_lag))
+      .def("band", &Monitor::band)
+      .def("add_model", &Monitor::add_model)
       .def("set_warning", decision("set_warning", flank_set_warning))
       .def("set_sensitivity", decision("the sensitivity must be 0.1 to 10", flank_set_sensitivity))
       .def("check_clock", decision("the timeout must be positive", flank_check_clock))
-      .def("state", &Monitor::state)
+      .def("state", [](Monitor& self) { return self.saved(flank_save_state); })
+      .def("references", [](Monitor& self) { return self.saved(flank_save_references); })
       .def("restore",
            [](Monitor& self, const py::bytes& state) {
              const std::string_view view = state;

@@ -1,13 +1,15 @@
 set(sources
   api/decisions api/models api/monitors api/states api/training
-  checks/clocks checks/guard checks/hidden_cuts checks/sensors checks/watchdog
+  checks/clocks checks/hidden_cuts checks/sensors checks/watchdog
   format/container format/model_reader format/section format/state_fields
+  guard/band guard/channels guard/guard guard/learner guard/profile guard/reference guard/scatter
+  guard/starts guard/tally
   kernels/portable kernels/select kernels/twiddles
-  memory/tool memory/tools
-  model/model
+  memory/magazine memory/operations memory/tool memory/tools
+  model/blank model/model
   phases/cut phases/cut_signals phases/idle phases/spindle
-  storage/merge storage/state_file storage/state_version_1
-  stream/drift stream/ring stream/segmenter stream/setup
+  storage/merge storage/records storage/state_file storage/state_version_1
+  stream/drift stream/feed stream/idle_level stream/ring stream/segmenter stream/setup
   wear/belief wear/calibration wear/encoders wear/estimator wear/filter wear/front_end wear/gru
   wear/head wear/layer wear/loads wear/pass_through wear/ratios wear/tracker
   monitor pipeline)

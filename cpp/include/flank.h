@@ -38,6 +38,12 @@ extern "C" {
 #define FLANK_MAX_STATES 8
 #define FLANK_MAX_NAME_BYTES 63
 #define FLANK_MAX_TOOLS 4096
+#define FLANK_MAX_OPERATIONS 16384
+#define FLANK_MAX_MODELS 256 /* in one monitor */
+#define FLANK_MAX_OVERRIDE 10
+#define FLANK_MAX_LAG_S 60
+#define FLANK_MAX_LOAD_LIMIT 10
+#define FLANK_MAX_SAMPLE 1e15f /* for a blank model; a trained one knows its sensors' ranges */
 #define FLANK_MIN_CUT_SAMPLES 1
 #define FLANK_MAX_CUT_SAMPLES 1073741824
 #define FLANK_MAX_RAW_SAMPLES 262144
@@ -45,6 +51,9 @@ extern "C" {
 #define FLANK_MAX_WEAR_MM 10
 #define FLANK_MAX_MODEL_BYTES 536870912
 #define FLANK_MAX_COMMANDS 64 /* waiting in the ring at once */
+
+#define FLANK_BAND_BINS 80
+#define FLANK_NO_MODEL "none" /* see flank_new_tool_with */
 
 /* ---- Results: failures are negative, and a failed call has changed nothing ---- */
 
@@ -92,6 +101,20 @@ FLANK_API flank_result flank_model_load(const void* bytes, size_t size, flank_mo
 FLANK_API flank_result flank_model_load_with(const void* bytes, size_t size, const char* kernels,
                                              flank_model** model, char* why, size_t why_size);
 
+/* What a monitor must be told of its signals. It learns the rest from the cuts that it sees. */
+typedef struct flank_blank {
+  size_t size;
+  const char* const* channels; /* their names */
+  size_t channel_count;
+  double sample_rate_hz;
+  const char* trigger;     /* a channel's name; with NULL, see flank_start_cut and flank_end_cut */
+  float threshold;         /* a cut takes the trigger above it or, if it is negative, below */
+  uint32_t repeat_samples; /* for continuous cutting: each so many are a cut. 0: all are one */
+} flank_blank;
+
+/* [setup] A model that needs no training: it guards, counts and follows the load. */
+FLANK_API flank_result flank_model_blank(const flank_blank* blank, flank_model** model);
+
 /* [setup] Call once no monitor uses the model. NULL is allowed. */
 FLANK_API void flank_model_free(flank_model* model);
 
@@ -123,7 +146,7 @@ FLANK_API const char* flank_kernels_name(size_t index);
 /* ---- Events ---- */
 
 typedef enum flank_event_type {
-  FLANK_EVENT_CUT = 1,   /* a cut's window has ended */
+  FLANK_EVENT_CUT = 1,   /* a cut's window has ended; without a window, its load has */
   FLANK_EVENT_ALARM = 2, /* stop now; at most one of each kind a cut */
   FLANK_EVENT_GAP = 3,   /* frames from `start` to `end` were lost */
   FLANK_EVENT_TRACE = 4, /* a cut's tail has ended; only with flank_options.trace */
@@ -165,7 +188,12 @@ typedef enum flank_reason {
   FLANK_REASON_COUNT = 21,           /* the sensors add nothing, so the advice is that of a count */
   FLANK_REASON_UNUSUAL_START = 22, /* its first loads were unlike training's, which would mislead */
   FLANK_REASON_OUTLIVED = 23,      /* it has lasted far longer than any tool in training */
-  FLANK_REASON_IMPLAUSIBLE = 24    /* of a reading: it was refused */
+  FLANK_REASON_IMPLAUSIBLE = 24,   /* of a reading: it was refused */
+  FLANK_REASON_LEARNING = 25,      /* no model, and too few good cuts of this operation so far */
+  FLANK_REASON_NO_FIRST_CUTS = 26, /* no model, and the edge was not followed from new */
+  FLANK_REASON_TOO_MANY_OPERATIONS = 27, /* no room to learn it: see flank_forget_operation */
+  FLANK_REASON_NO_MODEL = 28,            /* the model that the tool names has not been added */
+  FLANK_REASON_OVERRIDE = 29             /* the feed was held or changed in this cut */
 } flank_reason;
 
 /* Bits, so that a status can hold several. */
@@ -176,10 +204,19 @@ typedef enum flank_alarm {
   FLANK_ALARM_SENSOR_FAULT = 8
 } flank_alarm;
 
+/* How a cut differs from those before it. The machine need not stop. */
+typedef enum flank_warning {
+  FLANK_WARNING_NONE = 0,
+  FLANK_WARNING_LEVEL = 1,
+  FLANK_WARNING_RIPPLE = 2,
+  FLANK_WARNING_SHAPE = 3
+} flank_warning;
+
 /* [any] Static lower-case names, such as "change_soon". */
 FLANK_API const char* flank_advice_name(int advice);
 FLANK_API const char* flank_reason_name(int reason);
 FLANK_API const char* flank_alarm_name(int alarm);
+FLANK_API const char* flank_warning_name(int warning);
 
 /* What is known of a tool after a cut. What is not known is NaN, or -1. Its size never changes. */
 typedef struct flank_wear {
@@ -201,8 +238,13 @@ typedef struct flank_event {
   uint64_t start;  /* frames count from 0 at the last break; an alarm's frame is `start` */
   uint64_t end;    /* one past the last frame */
   char tool[FLANK_MAX_NAME_BYTES + 1];
-  flank_wear wear; /* cuts and readings */
-  float reading;   /* readings: in mm */
+  flank_wear wear;                          /* cuts and readings */
+  float reading;                            /* readings: in mm */
+  char operation[FLANK_MAX_NAME_BYTES + 1]; /* "" if none is named */
+  float load; /* cuts: the level over that of the edge's first cuts in this operation, or NaN */
+  int32_t warning;    /* cuts: a flank_warning */
+  float value, limit; /* alarms: the channel's value and the limit that it crossed, or NaN */
+  char model[FLANK_MAX_NAME_BYTES + 1]; /* the tool's; "" is the default */
 } flank_event;
 
 /* ---- Monitors: one for each spindle ---- */
@@ -218,6 +260,8 @@ typedef struct flank_options {
   int32_t trace;          /* 0: keep what training needs, see flank_read_trace */
   int32_t unused;         /* was padding, so may hold anything */
   int32_t entry_and_exit; /* 0: also report where each cut's load comes and goes */
+  size_t
+      max_operations; /* twice max_tools, and 32 at least. Each tool's use of one takes a place */
 } flank_options;
 
 /* [setup] The model must outlive the monitor. */
@@ -232,6 +276,13 @@ FLANK_API flank_result flank_monitor_size(const flank_model* model, const flank_
 FLANK_API flank_result flank_monitor_create_in(void* memory, size_t size, const flank_model* model,
                                                const flank_options* options,
                                                flank_monitor** monitor);
+
+/* [setup] Adds a model for the tools that name it, before or after flank_restore_state. It takes
+ * the same channels and rate as the monitor's first model, the default, and has its own trigger,
+ * context, limit and idle level. It must outlive the monitor. This allocates, even for a monitor in
+ * the caller's memory. Wherever a model's name is asked for, NULL or "" is the default. */
+FLANK_API flank_result flank_add_model(flank_monitor* monitor, const char* name,
+                                       const flank_model* model);
 
 /* [setup] Frees only what flank allocated. NULL is allowed. */
 FLANK_API void flank_monitor_free(flank_monitor* monitor);
@@ -262,10 +313,25 @@ FLANK_API flank_result flank_process(flank_monitor* monitor, const float* sample
  * known under this id is forgotten. */
 FLANK_API flank_result flank_new_tool(flank_monitor* monitor, const char* id, uint32_t cuts_done);
 
+/* [producer] The same for a tool of the named model. One of FLANK_NO_MODEL is found by the
+ * default's trigger, and then guarded, counted and given a load trend, as under a blank model. */
+FLANK_API flank_result flank_new_tool_with(flank_monitor* monitor, const char* id,
+                                           uint32_t cuts_done, const char* model);
+
+/* [producer] The cuts that start from now on are this operation, which all tools of one model
+ * share. With NULL or "", and after a tool change, the tool's id stands for one. */
+FLANK_API flank_result flank_set_operation(flank_monitor* monitor, const char* name);
+
+/* [producer] Frees an operation's places. Its next cuts teach it anew. */
+FLANK_API flank_result flank_forget_operation(flank_monitor* monitor, const char* name);
+
+/* [producer] The actual feed over the programmed one; 0 is a hold. It starts at 1. */
+FLANK_API flank_result flank_set_override(flank_monitor* monitor, float share);
+
 /* [producer] A known tool is back in the spindle. Any other id gets FLANK_ADVICE_UNKNOWN. */
 FLANK_API flank_result flank_select_tool(flank_monitor* monitor, const char* id);
 
-/* [producer] A tool has left the shop: free its place. */
+/* [producer] A tool has left the shop: free its place, and those of its own operations. */
 FLANK_API flank_result flank_forget_tool(flank_monitor* monitor, const char* id);
 
 /* [producer] The current tool made `cuts` cuts that the monitor did not count. This also settles
@@ -283,14 +349,22 @@ FLANK_API flank_result flank_measured(flank_monitor* monitor, float wear_mm);
  * next cut as its reference. Latched alarms still need flank_acknowledge. */
 FLANK_API flank_result flank_relearn(flank_monitor* monitor);
 
-/* [producer] All the model's context values, for the cuts that start from now on. A category is
- * given by its index, or -1 if the model does not list it. NaN is a value not known. */
+/* [producer] All the default model's context values, for the cuts that start from now on. A
+ * category is given by its index, or -1 if the model does not list it. NaN is a value not known. */
 FLANK_API flank_result flank_set_context(flank_monitor* monitor, const float* values, size_t count);
+
+/* [producer] The same for the named model. Each keeps its own. */
+FLANK_API flank_result flank_set_context_for(flank_monitor* monitor, const char* model,
+                                             const float* values, size_t count);
 
 /* [producer] Without a trigger, the cut starts here; windows that repeat need no start. With one,
  * this announces a cut: unless load comes within `within` frames (0: a cut's length), and before
  * the gate closes, the tool is missing. */
 FLANK_API flank_result flank_start_cut(flank_monitor* monitor, uint32_t within);
+
+/* [producer] Without a trigger, the cut ends here, and so do windows that repeat. With one, the
+ * tool is missing if a cut was announced and no load has come. */
+FLANK_API flank_result flank_end_cut(flank_monitor* monitor);
 
 /* [producer] While the gate is closed (0), frames are counted and otherwise ignored. Close it for
  * rapids and tool changes. It starts open. */
@@ -313,6 +387,13 @@ typedef struct flank_status {
   uint32_t tools; /* known to the monitor */
   char tool[FLANK_MAX_NAME_BYTES + 1];
   flank_wear wear; /* of the current tool, as of its last cut or a later alarm */
+  float load;      /* this and `warning` are its last cut's */
+  int32_t warning;
+  int32_t learning;    /* the guard has seen too few good cuts of this operation to stop one */
+  double seconds;      /* the tool's time in the cut, holds left out */
+  uint32_t operations; /* places taken, of flank_options.max_operations */
+  char operation[FLANK_MAX_NAME_BYTES + 1];
+  char model[FLANK_MAX_NAME_BYTES + 1];
 } flank_status;
 
 /* [consumer] */
@@ -323,12 +404,38 @@ FLANK_API flank_result flank_get_status(const flank_monitor* monitor, flank_stat
 FLANK_API flank_result flank_get_tool(const flank_monitor* monitor, size_t index,
                                       flank_status* status);
 
+/* Where one channel's mean over four frames must stay, at the programmed feed. */
+typedef struct flank_band {
+  size_t size;
+  int32_t channel;
+  uint32_t bins;     /* 0 while the guard is learning */
+  double bin_frames; /* bins follow each other from the cut's start; the last one has no end */
+  float usual[FLANK_BAND_BINS];                      /* NaN where no cut has been seen */
+  float low[FLANK_BAND_BINS], high[FLANK_BAND_BINS]; /* infinite where there is no limit */
+} flank_band;
+
+/* [consumer] The band of the current tool in the current operation. Channel -1 is the one that the
+ * guard chiefly goes by. */
+FLANK_API flank_result flank_get_band(const flank_monitor* monitor, int channel, flank_band* band);
+
 /* [consumer] Clears the latched alarms. */
 FLANK_API flank_result flank_acknowledge(flank_monitor* monitor);
 
-/* [consumer] Replaces the model's limit at once, if flank_check_limit allows it. NaN restores the
- * model's. A higher limit does not lift the advice to change once a cut has given it. */
+/* [consumer] Replaces the default model's limit at once, if flank_check_limit allows it. NaN
+ * restores the model's. A higher limit does not lift the advice to change once a cut has given it.
+ */
 FLANK_API flank_result flank_set_limit(flank_monitor* monitor, float limit);
+
+/* [consumer] The same for the named model. */
+FLANK_API flank_result flank_set_limit_for(flank_monitor* monitor, const char* model, float limit);
+
+/* [consumer] A tool that no model judges is to be changed once its `load` reaches this, such as
+ * 1.3, in any operation. It starts as NaN, which is no limit. */
+FLANK_API flank_result flank_set_load_limit(flank_monitor* monitor, float limit);
+
+/* [consumer] The time constant with which the signals follow a change of feed. It starts at 0.07.
+ */
+FLANK_API flank_result flank_set_lag(flank_monitor* monitor, float seconds);
 
 /* [consumer] How many cuts before change the advice is change_soon. It starts at 2. */
 FLANK_API flank_result flank_set_warning(flank_monitor* monitor, uint32_t cuts);
@@ -345,7 +452,7 @@ FLANK_API flank_result flank_check_clock(flank_monitor* monitor, uint64_t now_ns
 
 /* ---- Tool memory ---- */
 
-/* [consumer] The most bytes that flank_save_state can write under the current model. */
+/* [consumer] The most bytes that flank_save_state can write under the current models. */
 FLANK_API flank_result flank_state_size(const flank_monitor* monitor, size_t* size);
 
 /* [consumer] Writes every tool's counts and history, versioned and checksummed. A cut under way is
@@ -354,19 +461,20 @@ FLANK_API flank_result flank_save_state(const flank_monitor* monitor, void* buff
                                         size_t* size);
 
 /* [consumer] Replaces all tools, between cuts. Of a state saved under another model, the counts and
- * any advice to change are kept and the histories dropped. */
+ * any advice to change are kept and the histories dropped. A tool whose model has not been added
+ * keeps its history until that is. */
 FLANK_API flank_result flank_restore_state(flank_monitor* monitor, const void* bytes, size_t size);
 
 /* Saving every tool can take too long for a control loop. So save the state once, just after the
  * monitor was created or restored, and from then on only its changes. Another thread merges them,
  * in order, and writes the result to disk. */
 
-/* [consumer] The room that flank_save_changes needs under the current model. */
+/* [consumer] The room that flank_save_changes needs under the current models. */
 FLANK_API flank_result flank_changes_size(const flank_monitor* monitor, size_t* size);
 
 /* [consumer] Writes what has changed since the last call: `size` is 0 if nothing has. It writes one
- * tool at most, and returns FLANK_MORE if another waits. Changes have no checksum: they are for
- * flank_merge_changes, not for keeping. */
+ * tool or operation at most, and returns FLANK_MORE if another waits. Changes have no checksum:
+ * they are for flank_merge_changes, not for keeping. */
 FLANK_API flank_result flank_save_changes(flank_monitor* monitor, void* buffer, size_t room,
                                           size_t* size);
 
@@ -375,17 +483,23 @@ FLANK_API flank_result flank_merge_changes(const void* state, size_t state_size,
                                            const void* changes, size_t changes_size, void* merged,
                                            size_t room, size_t* size);
 
-/* [consumer] Goes on with a retrained model, between cuts, keeping what flank_restore_state would.
- * A model with a larger flank_monitor_size needs the difference in flank_options.spare_bytes. A
- * limit that does not suit the new model gives way to that model's own. */
+/* [consumer] Goes on with a retrained default model, between cuts, keeping what flank_restore_state
+ * would. A model with a larger flank_monitor_size needs the difference in
+ * flank_options.spare_bytes. A limit that does not suit the new model gives way to that model's
+ * own. */
 FLANK_API flank_result flank_swap_model(flank_monitor* monitor, const flank_model* model);
+
+/* [consumer] The same for the named model. */
+FLANK_API flank_result flank_swap_model_for(flank_monitor* monitor, const char* name,
+                                            const flank_model* model);
 
 /* ---- For training and export. A controller needs none of this ---- */
 
 typedef enum flank_element {
   FLANK_FLOAT32 = 1,
   FLANK_FLOAT64 = 2,
-  FLANK_TEXT = 3 /* each row is a string, padded with NUL */
+  FLANK_TEXT = 3, /* each row is a string, padded with NUL */
+  FLANK_GROUP = 4 /* the bytes of further sections */
 } flank_element;
 
 typedef struct flank_array {
@@ -411,6 +525,11 @@ FLANK_API flank_result flank_read_trace(const flank_monitor* monitor, size_t ind
 FLANK_API flank_result flank_run_ratios(const flank_model* model, const float* numbers,
                                         const float* values, size_t cuts, float* inputs,
                                         float* loads);
+
+/* [consumer] What the guard has learned of the default model's operations, as the section
+ * "guard.operations" holds it. It needs no more room than flank_save_state. */
+FLANK_API flank_result flank_save_references(const flank_monitor* monitor, void* buffer,
+                                             size_t room, size_t* size);
 
 /* [any] Runs the model's filter through `cuts` cuts of one tool. Each has three `evidence` values:
  * the wear expected at its age, the network's output or NaN, and a reading after it or NaN. Each

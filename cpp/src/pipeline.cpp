@@ -4,14 +4,16 @@
 
 namespace flank {
 
-Quad* Pipeline::place(Arena& arena, const flank_model& model, bool trace) {
-  signals.place(arena, model, trace);
-  state.place(arena, model);
-  return arena.take<Quad>(spindle.tools.history_quads(model));
+void Pipeline::place(Arena& arena, const flank_model& model, const flank_options& options) {
+  cut.configure(options);
+  signals.place(arena, model.setup, options.trace);
+  spindle.tools.table.place(arena, options.max_tools);
+  spindle.operations.place(arena, options.max_operations, model.setup.quads());
+  state.place(arena, model, options);
 }
 
-void Pipeline::attach(const flank_model& model, Quad* histories) {
-  spindle.attach(model, histories);
+void Pipeline::attach(const ToolType& type) {
+  spindle.attach(type);
   state.measure();
 }
 
@@ -20,7 +22,8 @@ size_t Pipeline::process(const float* samples, size_t frames) {
   size_t done = 0;
   while (done < frames && !spindle.events.any()) {
     const float* next = samples + done * spindle.setup().channels.count;
-    const int count = int(std::min<size_t>(frames - done, 1 << 20));
+    const int count = spindle.feed.until_settled(int(std::min<size_t>(frames - done, 1 << 20)));
+    const size_t before = done;
     if (spindle.segmenter.is_cutting()) {
       done += spindle.gate.is_open() ? cut.follow(next, count) : cut.wait(count);
     } else if (!spindle.gate.is_open()) {
@@ -31,6 +34,7 @@ size_t Pipeline::process(const float* samples, size_t frames) {
       done += idled.frames;
       if (idled.cut_starts) cut.begin();
     }
+    spindle.feed.pass(done - before);
   }
   return done;
 }
@@ -39,27 +43,30 @@ void Pipeline::apply(const Command& command) {
   Tools& tools = spindle.tools;
   switch (command.kind) {
     case Command::new_tool:
-      cut.interrupt();
-      return tools.declare(command.id, uint32_t(command.number));
     case Command::select_tool:
-      if (tools.is_current(command.id)) return;
-      cut.interrupt();
-      return tools.select(command.id);
     case Command::forget_tool:
-      if (tools.is_current(command.id)) cut.interrupt();
-      return tools.forget(command.id);
+      return change_tool(command);
+    case Command::operation:
+      spindle.operations.set_name(command.id);
+      return spindle.cue();
+    case Command::forget_operation:
+      if (spindle.operation_in_cut == command.id) cut.interrupt();
+      spindle.operations.forget(command.id);
+      return spindle.cue();
     case Command::count_cuts:
-      if (tools.current()) tools.current()->settle_count(command.number, spindle.limits);
+      if (tools.current()) tools.current()->settle_count(command.number);
       return;
     case Command::measured:
       return spindle.report_reading(command.values[0]);
     case Command::relearn:
-      if (tools.current()) tools.current()->relearn();
-      return;
+      return tools.current() ? tools.current()->relearn() : spindle.operations.relearn();
     case Command::context:
-      spindle.context.set(command.values);
-      if (!spindle.drift.has_begun()) spindle.drift.interrupt(spindle.context.length());
-      return;
+      spindle.magazine[command.model].context.set(command.values);
+      return spindle.cue();
+    case Command::override:
+      return spindle.feed.set(command.values[0], spindle.setup().sample_rate_hz, spindle.length);
+    case Command::end_cut:
+      return end_cut();
     case Command::start_cut:
       return announce_cut(command.number);
     case Command::gate:
@@ -71,6 +78,32 @@ void Pipeline::apply(const Command& command) {
   }
 }
 
+void Pipeline::change_tool(const Command& command) {
+  Tools& tools = spindle.tools;
+  const Name id = command.id;
+  const bool is_current = id == tools.current_id();
+  if (command.kind == Command::select_tool && is_current) return;
+  if (command.kind != Command::forget_tool || is_current) {
+    cut.interrupt();
+    spindle.operations.set_name({});
+  }
+  if (command.kind == Command::new_tool) {
+    tools.declare(id, spindle.magazine[command.model], uint32_t(command.number));
+  } else if (command.kind == Command::select_tool) {
+    tools.select(id);
+  } else {
+    tools.forget(id);
+    spindle.operations.forget_tool(id);
+  }
+  spindle.cue();
+}
+
+void Pipeline::end_cut() {
+  if (!spindle.setup().has_trigger()) return cut.end();
+  if (spindle.announcement.withdraw())
+    spindle.raise(FLANK_ALARM_MISSING_TOOL, spindle.setup().trigger, spindle.frame);
+}
+
 void Pipeline::announce_cut(uint64_t within) {
   spindle.watchdog.expect_frames();
   if (!spindle.setup().has_trigger()) {
@@ -79,7 +112,7 @@ void Pipeline::announce_cut(uint64_t within) {
     if (!spindle.setup().repeats) cut.begin();
   } else if (!spindle.segmenter.in_window() || !spindle.segmenter.is_confirmed()) {
     give_up_on_announced_cut();
-    spindle.announcement.make(within ? within : spindle.context.length());
+    spindle.announcement.make(within ? within : spindle.length);
   }
 }
 
@@ -97,7 +130,7 @@ void Pipeline::set_gate(bool open) {
   if (spindle.announcement.withdraw())
     spindle.raise(FLANK_ALARM_MISSING_TOOL, setup.trigger, spindle.frame);
   const bool saw_no_cuts =
-      spindle.gate.close(spindle.frame, spindle.context.length(), spindle.segmenter.is_cutting());
+      spindle.gate.close(spindle.frame, spindle.length, spindle.segmenter.is_cutting());
   if (saw_no_cuts && setup.has_trigger()) spindle.doubt_wear(FLANK_REASON_NO_TRIGGER);
 }
 
@@ -108,22 +141,23 @@ void Pipeline::break_stream() {
   spindle.alarms.end_fault();
   spindle.watchdog.restart();
   spindle.hidden_cuts.reset();
-  spindle.drift.restart(spindle.context.length());
+  spindle.drift.restart(spindle.length);
 }
 
 void Pipeline::lose_frames(uint64_t frames) {
   if (frames == 0) return;
   const uint64_t end = spindle.frame + frames;
-  spindle.events.add(FLANK_EVENT_GAP, spindle.tools, spindle.frame, end);
+  spindle.add_event(FLANK_EVENT_GAP, spindle.frame, end);
   if (spindle.gate.is_open()) {
     const bool is_cutting = spindle.segmenter.is_cutting();
-    const uint32_t length = is_cutting ? spindle.segmenter.length() : spindle.context.length();
+    const uint32_t length = is_cutting ? spindle.segmenter.length() : spindle.length;
     const uint64_t unseen_cuts = (is_cutting ? cut.lose(frames) : frames) / length;
     if (unseen_cuts > 0 && !cut.is_running()) spindle.doubt_count();
     if (cut.is_running() && spindle.tools.current()) spindle.tools.current()->count(unseen_cuts);
     give_up_on_announced_cut();
     spindle.watchdog.distrust_starts_until(end, FLANK_REASON_GAP);
   }
+  spindle.feed.pass(frames);
   spindle.frame = end;
 }
 
@@ -137,7 +171,7 @@ void Pipeline::check_time(uint64_t now_ns, uint64_t timeout_ns) {
     watchdog.distrust_starts_until(spindle.frame, FLANK_REASON_SENSOR_FAULT);
     watchdog.note_stall();
   }
-  if (double(silence_ns) * 1e-9 * spindle.setup().sample_rate_hz >= spindle.context.length())
+  if (double(silence_ns) * 1e-9 * spindle.setup().sample_rate_hz >= spindle.length)
     spindle.doubt_count();
 }
 

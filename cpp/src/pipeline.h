@@ -9,9 +9,9 @@ namespace flank {
 
 class Pipeline {
  public:
-  // Lays out what depends on the model, and returns where the tools' histories go.
-  Quad* place(Arena& arena, const flank_model& model, bool trace);
-  void attach(const flank_model& model, Quad* histories);
+  void place(Arena& arena, const flank_model& model, const flank_options& options);
+  // The model of this type has come, or is another now.
+  void attach(const ToolType& type);
 
   // Takes frames until it has an event to hand over, and returns how many. Like apply(), it may be
   // called only while no event waits.
@@ -25,6 +25,8 @@ class Pipeline {
   StateFile state{spindle, cut};
 
  private:
+  void change_tool(const Command& command);
+  void end_cut();
   void announce_cut(uint64_t within);
   void give_up_on_announced_cut();
   void set_gate(bool open);

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from flank.events import CutEvent as CutEvent
     from flank.events import GapEvent as GapEvent
     from flank.model import Model as Model
+    from flank.model import blank as blank
     from flank.model import load as load
     from flank.monitor import Monitor as Monitor
     from flank.training import train as train
@@ -33,6 +34,7 @@ _HOMES = {
     "GapEvent": "events",
     "Model": "model",
     "Monitor": "monitor",
+    "blank": "model",
     "evaluate": "evaluation",
     "kernel_sets": "_runtime",
     "load": "model",

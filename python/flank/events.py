@@ -14,11 +14,16 @@ from numpy.typing import NDArray
 
 Advice = Literal["continue", "change_soon", "change", "unknown"]
 AlarmKind = Literal["breakage", "overload", "missing_tool", "sensor_fault"]
+WarningKind = Literal["level", "ripple", "shape"]
 
 
 @dataclass(frozen=True, slots=True)
 class CutEvent:
-    """A cut's window has ended. `low` and `high` are a 90% interval."""
+    """A cut's window has ended. `low` and `high` are a 90% interval.
+
+    `load` is its level over that of the edge's first cuts in this operation, and `warning` says
+    how it differs from the cuts just before.
+    """
 
     tool: str | None
     cut: int | None
@@ -34,6 +39,9 @@ class CutEvent:
     end: int
     file: str | None = None
     event: Literal["cut"] = "cut"
+    operation: str | None = None
+    load: float | None = None
+    warning: WarningKind | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,13 +71,13 @@ class _WithoutWear:
 
     __slots__ = ()
     cut: int | None = None
-    estimate = low = high = remaining_cuts = reason = state = probabilities = None
+    estimate = low = high = remaining_cuts = reason = state = probabilities = load = warning = None
     advice: Advice = "unknown"
 
 
 @dataclass(frozen=True, slots=True)
 class AlarmEvent(_WithoutWear):
-    """Stop now."""
+    """Stop now. The channel's mean over four samples was at `value`, which is past `limit`."""
 
     tool: str | None
     kind: AlarmKind
@@ -77,6 +85,9 @@ class AlarmEvent(_WithoutWear):
     channel: str | None
     file: str | None = None
     event: Literal["alarm"] = "alarm"
+    operation: str | None = None
+    value: float | None = None
+    limit: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -168,6 +179,27 @@ class Status:
     cutting: bool
     samples: int
     tools: int
+    model: str | None  # None is the default
+    operation: str | None
+    load: float | None
+    warning: WarningKind | None
+    learning: bool  # the guard has seen too few good cuts of this operation to stop one
+    seconds: float  # the tool's time in the cut
+    operations: int  # places taken, of max_operations
+
+
+@dataclass(frozen=True, slots=True)
+class Band:
+    """Where a channel's mean over four samples must stay, at the programmed feed.
+
+    Each bin starts so many `samples` into a cut. A limit is infinite where there is none.
+    """
+
+    channel: str
+    samples: NDArray[np.floating]
+    low: NDArray[np.float32]
+    usual: NDArray[np.float32]
+    high: NDArray[np.float32]
 
 
 def to_json(event: Event) -> dict[str, Any]:

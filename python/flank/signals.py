@@ -15,6 +15,7 @@ MAX_WEAR_MM = 10
 MIN_CUT_SAMPLES = 1
 MAX_CUT_SAMPLES = 2**30
 MAX_RAW_SAMPLES = 2**18
+MAX_SAMPLE = 1e15
 
 FEWEST_WORKED_OUT = 20  # samples in a cut whose length is worked out; fewer come of a slip
 
@@ -50,7 +51,8 @@ class Trigger:
 class CutLength:
     """A cut lasts `samples`, or as long as the feed takes to pass through the thickness.
 
-    Thickness, feed and speed are each a number or the name of a context value.
+    Thickness, feed and speed are each a number or the name of a context value. With neither,
+    each operation's length is learned.
     """
 
     samples: int | None = None
@@ -59,6 +61,10 @@ class CutLength:
     spindle_rpm: float | str | None = None
     retract_s: float = 0.0  # peck drilling: the longest pause that still belongs to the same hole
     repeat: bool = False  # windows follow each other for as long as the load lasts; each is a cut
+
+    @property
+    def is_learned(self) -> bool:
+        return self.samples is None and self.thickness_mm is None
 
 
 @dataclass(frozen=True)

@@ -60,7 +60,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   }
   flank_model* model;
   if (flank_model_load(bytes.data(), size, &model) != FLANK_OK) return 0;
-  const flank_options options{sizeof options, 2048, 1, 0, 0, 0, 0};
+  const flank_options options{sizeof options, 2048, 1, 0, 0, 0, 0, 0};
   flank_monitor* monitor;
   CHECK(flank_monitor_create(model, &options, &monitor) == FLANK_OK);
   flank_new_tool(monitor, "T1", 0);

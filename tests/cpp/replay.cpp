@@ -19,7 +19,7 @@ int main(int argc, char** argv) {
   auto info = sized<flank_model_info>();
   flank_model_describe(model, &info);
   const size_t frames = samples.size() / sizeof(float) / info.channels;
-  const flank_options options{sizeof options, frames, 1, 0, 0, 0, 0};
+  const flank_options options{sizeof options, frames, 1, 0, 0, 0, 0, 0};
   flank_monitor* monitor;
   CHECK(flank_monitor_create(model, &options, &monitor) == FLANK_OK);
   std::vector<float> context;

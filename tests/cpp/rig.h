@@ -21,7 +21,7 @@ struct Rig {
     const std::vector<uint8_t> bytes = sample.model();
     CHECK(flank_model_load_with(bytes.data(), bytes.size(), kernels, &model, nullptr, 0) ==
           FLANK_OK);
-    const flank_options options{sizeof options, ring_frames, 4, 0, 0, 0, 0};
+    const flank_options options{sizeof options, ring_frames, 4, 0, 0, 0, 0, 0};
     CHECK(flank_monitor_create(model, &options, &monitor) == FLANK_OK);
   }
   Rig(const Rig&) = delete;

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "checks/guard.h"
 #include "format/container.h"
+#include "format/section.h"
+#include "guard/profile.h"
 
 namespace {
 

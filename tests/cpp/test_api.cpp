@@ -122,7 +122,7 @@ TEST(misuse_gives_an_error_code) {
   CHECK(flank_new_tool(monitor, std::string(FLANK_MAX_NAME_BYTES + 1, 'x').c_str(), 0) ==
         FLANK_TOO_LARGE);
   CHECK(flank_save_state(monitor, &x, sizeof x, &size) == FLANK_NO_MEMORY);
-  const flank_options endless{sizeof endless, SIZE_MAX, 0, 0, 0, 0, 0};
+  const flank_options endless{sizeof endless, SIZE_MAX, 0, 0, 0, 0, 0, 0};
   CHECK(flank_monitor_create(rig.model, &endless, &made) == FLANK_TOO_LARGE && !made);
   CHECK(!flank_channel_name(rig.model, 1) && !flank_category_name(rig.model, 99, 0));
   CHECK(!*flank_advice_name(-1) && !*flank_reason_name(99) && !*flank_alarm_name(3) &&
@@ -163,7 +163,7 @@ TEST(events_may_be_larger_than_this_library_knows) {
 TEST(options_of_the_first_release_are_read_no_further_than_they_go) {
   Rig rig(tiny());
   flank_monitor_free(rig.monitor);
-  const flank_options options{offsetof(flank_options, entry_and_exit), 0, 0, 0, 0, -1, -1};
+  const flank_options options{offsetof(flank_options, entry_and_exit), 0, 0, 0, 0, -1, -1, 0};
   CHECK(flank_monitor_create(rig.model, &options, &rig.monitor) == FLANK_OK);
   rig.feed(rig.sample.hole());
   CHECK(rig.events.size() == 1);
@@ -172,7 +172,7 @@ TEST(options_of_the_first_release_are_read_no_further_than_they_go) {
 TEST(entry_and_exit_enclose_a_cut) {
   Rig rig{Sample{}};
   flank_monitor_free(rig.monitor);
-  const flank_options options{sizeof options, 0, 0, 0, 0, 0, true};
+  const flank_options options{sizeof options, 0, 0, 0, 0, 0, true, 0};
   CHECK(flank_monitor_create(rig.model, &options, &rig.monitor) == FLANK_OK);
   flank_new_tool(rig.monitor, "T1", 0);
   rig.feed(rig.sample.hole());

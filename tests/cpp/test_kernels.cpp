@@ -112,7 +112,7 @@ TEST(gather_pads_frames_to_four) {
 TEST(summarise_matches_float64_and_shows_nan) {
   for_each_frame_count([](const Kernels& kernels, int frames) {
     for (bool with_squares : {false, true}) {
-      Summarise* summarise = kernels.summarise[with_squares][true];
+      Summarise* summarise = kernels.summarise[with_squares];
       auto samples = random_values(frames * kQuad, generator),
            drift = random_values(kQuad, generator);
       for (float& value : samples) value += with_squares ? 1000 : 0;
@@ -145,8 +145,7 @@ TEST(summarise_matches_float64_and_shows_nan) {
         CHECK(!with_squares || near(summary.squares[lane], squares, 2e-6 * frames));
       }
       Summary stepless;
-      kernels.summarise[with_squares][false](samples.data(), frames, drift.data(), staged,
-                                             stepless);
+      kernels.summarise[with_squares](samples.data(), frames, drift.data(), staged, stepless);
       CHECK(std::memcmp(&stepless, &summary, offsetof(Summary, step_low)) == 0);
       samples[generator() % frames * kQuad + 2] = NAN;
       summarise(samples.data(), frames, drift.data(), staged, summary);

@@ -22,6 +22,15 @@ const Kernels* find_kernels(const char* name) {
   return available_kernels(index);
 }
 
+flank_model* new_model(const char* kernels) {
+  void* memory = std::malloc(sizeof(flank_model));
+  if (!memory) return nullptr;
+  auto* model = new (memory) flank_model{};
+  model->signature = kModelSignature;
+  model->kernels = find_kernels(kernels);
+  return model;
+}
+
 }  // namespace
 
 const char* flank_version(void) { return FLANK_VERSION; }
@@ -72,8 +81,18 @@ const char* flank_reason_name(int reason) {
                                            "count",
                                            "unusual_start",
                                            "outlived",
-                                           "implausible"};
+                                           "implausible",
+                                           "learning",
+                                           "no_first_cuts",
+                                           "too_many_operations",
+                                           "no_model",
+                                           "override"};
   return name_of(reason, kNames);
+}
+
+const char* flank_warning_name(int warning) {
+  static constexpr const char* kNames[] = {"", "level", "ripple", "shape"};
+  return name_of(warning, kNames);
 }
 
 const char* flank_alarm_name(int alarm) {
@@ -102,12 +121,8 @@ flank_result flank_model_load_with(const void* bytes, size_t size, const char* k
   *model = nullptr;
   if (size > FLANK_MAX_MODEL_BYTES) return fail(FLANK_TOO_LARGE);
   if (!find_kernels(kernels)) return fail(FLANK_UNSUPPORTED);
-  void* memory = std::malloc(sizeof(flank_model));
-  if (!memory) return fail(FLANK_NO_MEMORY);
-
-  auto* loaded = new (memory) flank_model{};
-  loaded->signature = kModelSignature;
-  loaded->kernels = find_kernels(kernels);
+  flank_model* loaded = new_model(kernels);
+  if (!loaded) return fail(FLANK_NO_MEMORY);
   const char* cause = "";
   const flank_result result = loaded->load({static_cast<const uint8_t*>(bytes), size}, cause);
   if (result == FLANK_OK) {
@@ -116,6 +131,15 @@ flank_result flank_model_load_with(const void* bytes, size_t size, const char* k
     fail(result, cause);
     flank_model_free(loaded);
   }
+  return result;
+}
+
+flank_result flank_model_blank(const flank_blank* blank, flank_model** model) {
+  if (!is_sized(blank) || !model) return FLANK_BAD_ARGUMENT;
+  const FloatMode mode;
+  *model = new_model(nullptr);
+  const flank_result result = *model ? (*model)->describe_blank(copy_in(blank)) : FLANK_NO_MEMORY;
+  if (result != FLANK_OK) flank_model_free(std::exchange(*model, nullptr));
   return result;
 }
 

@@ -15,7 +15,10 @@ flank_result plan(const flank_model* model, const flank_options* given, flank_op
   options = copy_in(given);
   if (options.ring_frames == 0) options.ring_frames = 16384;
   if (options.max_tools == 0) options.max_tools = 256;
-  if (options.ring_frames > FLANK_MAX_RING_FRAMES || options.max_tools > FLANK_MAX_TOOLS ||
+  if (options.max_operations == 0)
+    options.max_operations = std::clamp<size_t>(2 * options.max_tools, 32, FLANK_MAX_OPERATIONS);
+  if (options.max_operations > FLANK_MAX_OPERATIONS ||
+      options.ring_frames > FLANK_MAX_RING_FRAMES || options.max_tools > FLANK_MAX_TOOLS ||
       options.spare_bytes > FLANK_MAX_MODEL_BYTES) {
     return FLANK_TOO_LARGE;
   }
@@ -27,15 +30,28 @@ flank_result plan(const flank_model* model, const flank_options* given, flank_op
 }
 
 flank_result send(flank_monitor* monitor, Command::Kind kind, uint64_t number = 0) {
-  return is_live(monitor) ? monitor->ring.send({kind, number, {}, 0}) : FLANK_BAD_ARGUMENT;
+  return is_live(monitor) ? monitor->ring.send({kind, number, {}, 0, 0}) : FLANK_BAD_ARGUMENT;
 }
 
-flank_result send_tool(flank_monitor* monitor, Command::Kind kind, const char* id,
-                       uint64_t number = 0) {
-  if (!is_live(monitor) || !id || !*id) return FLANK_BAD_ARGUMENT;
+// Names are fixed in set-up, so the producer may look one up.
+int index_of(const flank_monitor* monitor, const char* model) {
+  return is_live(monitor) ? monitor->pipeline.spindle.magazine.index_of(model) : -1;
+}
+
+flank_result send_value(flank_monitor* monitor, Command::Kind kind, float value, float most) {
+  const FloatMode mode;
+  if (!is_live(monitor) || !(value >= 0 && value <= most)) return FLANK_BAD_ARGUMENT;
+  Command command{kind, 0, {}, 0, 0};
+  command.values[0] = value;
+  return monitor->ring.send(command);
+}
+
+flank_result send_name(flank_monitor* monitor, Command::Kind kind, const char* id,
+                       uint64_t number = 0, int model = 0) {
+  if (!is_live(monitor) || !id || !*id || model < 0) return FLANK_BAD_ARGUMENT;
   const size_t length = strnlen(id, kNameBytes);
   if (length == kNameBytes) return FLANK_TOO_LARGE;
-  Command command{kind, number, {}, 0};
+  Command command{kind, number, {}, model, 0};
   std::memcpy(command.id, id, length);
   return monitor->ring.send(command);
 }
@@ -103,7 +119,15 @@ flank_result flank_monitor_create(const flank_model* model, const flank_options*
 void flank_monitor_free(flank_monitor* monitor) {
   if (!is_live(monitor)) return;
   monitor->signature = 0;
+  monitor->added.free_all();
   std::free(monitor->allocation);
+}
+
+flank_result flank_add_model(flank_monitor* monitor, const char* name, const flank_model* model) {
+  if (!is_live(monitor) || !is_live(model) || !name) return FLANK_BAD_ARGUMENT;
+  const FloatMode mode;
+  return strnlen(name, kNameBytes) == kNameBytes ? FLANK_TOO_LARGE
+                                                 : monitor->add_model(name, *model);
 }
 
 flank_result flank_push(flank_monitor* monitor, const float* samples, size_t frames) {
@@ -135,15 +159,29 @@ flank_result flank_process(flank_monitor* monitor, const float* samples, size_t 
 }
 
 flank_result flank_new_tool(flank_monitor* monitor, const char* id, uint32_t cuts_done) {
-  return send_tool(monitor, Command::new_tool, id, cuts_done);
+  return send_name(monitor, Command::new_tool, id, cuts_done);
+}
+
+flank_result flank_new_tool_with(flank_monitor* monitor, const char* id, uint32_t cuts_done,
+                                 const char* model) {
+  return send_name(monitor, Command::new_tool, id, cuts_done, index_of(monitor, model));
+}
+
+flank_result flank_set_operation(flank_monitor* monitor, const char* name) {
+  return name && *name ? send_name(monitor, Command::operation, name)
+                       : send(monitor, Command::operation);
+}
+
+flank_result flank_forget_operation(flank_monitor* monitor, const char* name) {
+  return send_name(monitor, Command::forget_operation, name);
 }
 
 flank_result flank_select_tool(flank_monitor* monitor, const char* id) {
-  return send_tool(monitor, Command::select_tool, id);
+  return send_name(monitor, Command::select_tool, id);
 }
 
 flank_result flank_forget_tool(flank_monitor* monitor, const char* id) {
-  return send_tool(monitor, Command::forget_tool, id);
+  return send_name(monitor, Command::forget_tool, id);
 }
 
 flank_result flank_count_cuts(flank_monitor* monitor, uint32_t cuts) {
@@ -151,20 +189,25 @@ flank_result flank_count_cuts(flank_monitor* monitor, uint32_t cuts) {
 }
 
 flank_result flank_measured(flank_monitor* monitor, float wear_mm) {
-  const FloatMode mode;
-  if (!is_live(monitor) || !(wear_mm >= 0 && wear_mm <= FLANK_MAX_WEAR_MM))
-    return FLANK_BAD_ARGUMENT;
-  Command command{Command::measured, 0, {}, 0};
-  command.values[0] = wear_mm;
-  return monitor->ring.send(command);
+  return send_value(monitor, Command::measured, wear_mm, FLANK_MAX_WEAR_MM);
+}
+
+flank_result flank_set_override(flank_monitor* monitor, float share) {
+  return send_value(monitor, Command::override, share, FLANK_MAX_OVERRIDE);
 }
 
 flank_result flank_relearn(flank_monitor* monitor) { return send(monitor, Command::relearn); }
 
 flank_result flank_set_context(flank_monitor* monitor, const float* values, size_t count) {
-  if (!is_live(monitor) || count != monitor->context_count || (count > 0 && !values))
+  return flank_set_context_for(monitor, nullptr, values, count);
+}
+
+flank_result flank_set_context_for(flank_monitor* monitor, const char* model, const float* values,
+                                   size_t count) {
+  const int index = index_of(monitor, model);
+  if (index < 0 || count != monitor->context_counts[index] || (count > 0 && !values))
     return FLANK_BAD_ARGUMENT;
-  Command command{Command::context, 0, {}, 0};
+  Command command{Command::context, 0, {}, index, 0};
   std::copy_n(values, count, command.values);
   return monitor->ring.send(command);
 }
@@ -172,6 +215,8 @@ flank_result flank_set_context(flank_monitor* monitor, const float* values, size
 flank_result flank_start_cut(flank_monitor* monitor, uint32_t within) {
   return send(monitor, Command::start_cut, within);
 }
+
+flank_result flank_end_cut(flank_monitor* monitor) { return send(monitor, Command::end_cut); }
 
 flank_result flank_set_gate(flank_monitor* monitor, int open) {
   return send(monitor, Command::gate, open != 0);

@@ -46,6 +46,14 @@ flank_result flank_save_changes(flank_monitor* monitor, void* buffer, size_t roo
   });
 }
 
+flank_result flank_save_references(const flank_monitor* monitor, void* buffer, size_t room,
+                                   size_t* size) {
+  return with(monitor, [&](const Pipeline& pipeline) {
+    return buffer && size ? pipeline.state.save_references(buffer_at(buffer, room), *size)
+                          : FLANK_BAD_ARGUMENT;
+  });
+}
+
 flank_result flank_merge_changes(const void* state, size_t state_size, const void* changes,
                                  size_t changes_size, void* merged, size_t room, size_t* size) {
   if (!state || !changes || !merged || merged == state || !size) return FLANK_BAD_ARGUMENT;

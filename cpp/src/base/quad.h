@@ -23,6 +23,20 @@ inline Quad higher(Quad a, Quad b) { return b > a ? b : a; }
 inline Quad magnitude(Quad x) { return Quad(Lanes(x) & 0x7FFFFFFF); }
 inline Quad only(Lanes where, Quad x) { return Quad(Lanes(x) & where); }
 
+inline Quad known_or(Quad x, Quad otherwise) { return x == x ? x : otherwise; }
+
+inline Quad root(Quad x) {
+  return Quad{__builtin_sqrtf(x[0]), __builtin_sqrtf(x[1]), __builtin_sqrtf(x[2]),
+              __builtin_sqrtf(x[3])};
+}
+
+// One channel of a row; and in quad `q`, the lane of one channel, or of those whose bits are set.
+inline float lane(const Quad* row, int channel) { return row[channel / kQuad][channel % kQuad]; }
+inline Lanes lane_of(int channel, int q) { return Lanes{0, 1, 2, 3} + q * kQuad == channel; }
+inline Lanes lanes_in(uint32_t bits, int q) {
+  return (Lanes{1, 2, 4, 8} & int32_t(bits >> q * kQuad)) != 0;
+}
+
 inline bool any(Lanes lanes) {
   uint64_t halves[2];
   std::memcpy(halves, &lanes, sizeof halves);

@@ -9,7 +9,7 @@
 
 namespace flank {
 
-// Where each struct ended in the first release.
+// Where each struct ended when it was first released.
 template <typename Struct>
 constexpr size_t kFirstSize = 0;
 #define FLANK_FIRST_ENDED_WITH(Struct, field) \
@@ -20,6 +20,8 @@ FLANK_FIRST_ENDED_WITH(flank_event, wear);
 FLANK_FIRST_ENDED_WITH(flank_options, trace);
 FLANK_FIRST_ENDED_WITH(flank_status, wear);
 FLANK_FIRST_ENDED_WITH(flank_array, data);
+FLANK_FIRST_ENDED_WITH(flank_blank, repeat_samples);
+FLANK_FIRST_ENDED_WITH(flank_band, high);
 #undef FLANK_FIRST_ENDED_WITH
 
 // A size far larger than any struct was never set.

@@ -9,16 +9,15 @@ constexpr float kLeastLoad = 1.f / 3;  // of a usual cut's
 
 }  // namespace
 
-HiddenCuts::Finding HiddenCuts::take(const Setup& setup, const GuardLimits& guard,
-                                     const Drift& drift, uint32_t cut_length) {
+HiddenCuts::Finding HiddenCuts::take(const Setup& setup, const Drift& drift, uint32_t cut_length) {
   Finding finding = nothing;
-  for (int c = 0; c < setup.channels.count && guard.present; ++c) {
-    if (c == setup.trigger) continue;
+  for (int c = 0; c < setup.channels.count && operation_; ++c) {
+    if (c == setup.trigger || !(operation_->watched >> c & 1)) continue;
     Channel& channel = channels_[c];
-    const int q = c / kQuad, lane = c % kQuad;
+    const float peak = operation_->start.peak(c / kQuad)[c % kQuad];
     const float rest = channel.has_rested ? channel.rest : drift.levels()[c];
-    const bool is_loaded = guard.direction[0][q][lane] * (drift.means()[c] - rest) >
-                           std::max(kLeastLoad * guard.scale[0][q][lane], setup.idle_band[c]);
+    const bool is_loaded = std::copysign(1.f, peak) * (drift.means()[c] - rest) >
+                           std::max(kLeastLoad * std::abs(peak), setup.idle_band[c]);
     const bool was_long = channel.loaded >= span::most_of_a_cut(cut_length);
     if (!is_loaded && was_long) return reset(), made;
     if (!is_loaded || channel.loaded > span::longer_than_any_cut(cut_length)) {

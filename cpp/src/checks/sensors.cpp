@@ -2,8 +2,6 @@
 
 #include <cmath>
 
-#include "format/container.h"
-
 namespace flank {
 
 void SensorLimits::load(ModelReader& file, const Setup& setup) {
@@ -19,6 +17,19 @@ void SensorLimits::load(ModelReader& file, const Setup& setup) {
   context = file.floats("known.context", 2, setup.context.count, ModelReader::may_be_infinite);
 }
 
+void SensorLimits::trust(ModelReader& memory, const Setup& setup) {
+  const auto filled = [&](float value) {
+    Quad* rows = memory.allocate<Quad>(2 * setup.quads());
+    if (rows) std::fill_n(rows, 2 * setup.quads(), all(value));
+    return Table{rows, setup.quads()};
+  };
+  lowest = filled(-FLANK_MAX_SAMPLE);
+  highest = filled(FLANK_MAX_SAMPLE);
+  rails = filled(NAN);
+  flat = ties = most = filled(INFINITY);
+  least = filled(-INFINITY);
+}
+
 flank_reason SensorLimits::judge_context(const Setup& setup, const float* values) const {
   const int count = setup.context.count;
   flank_reason reason = FLANK_REASON_NONE;
@@ -31,13 +42,6 @@ flank_reason SensorLimits::judge_context(const Setup& setup, const float* values
     }
   }
   return reason;
-}
-
-uint32_t SensorLimits::settings_key(const Setup& setup, const float* values) const {
-  const int count = setup.context.count;
-  float settings[FLANK_MAX_CONTEXT];
-  for (int i = 0; i < count; ++i) settings[i] = std::isinf(context[count + i]) ? 0 : values[i];
-  return count ? crc32(reinterpret_cast<const uint8_t*>(settings), count * sizeof(float)) : 0;
 }
 
 void SensorChecks::begin(bool follows_on) {

@@ -1,12 +1,16 @@
 // Tells whether signals and settings can be trusted: sound at all, and like those of training.
 #pragma once
 
+#include <cmath>
+
 #include "stream/chunk.h"
 
 namespace flank {
 
 struct SensorLimits {
   void load(ModelReader& file, const Setup& setup);
+  // For a model that has learned nothing: it doubts only what is no number, or could not be summed.
+  void trust(ModelReader& memory, const Setup& setup);
 
   bool is_sound(int channel, float sample) const {
     return sample >= lowest[0][channel / kQuad][channel % kQuad] &&
@@ -23,8 +27,10 @@ struct SensorLimits {
 
   flank_reason judge_context(const Setup& setup, const float* context) const;
 
-  // Equal for cuts whose settings are. Context that only counts up, such as minutes, is left out.
-  uint32_t settings_key(const Setup& setup, const float* context) const;
+  // Whether a context value is no setting, but counts up with use, as minutes do.
+  bool counts_up(const Setup& setup, int i) const {
+    return std::isinf(context[setup.context.count + i]);
+  }
 
   Table lowest, highest;  // beyond which a sample is absurd
   Table rails;            // low and high levels at which training clipped too, or NaN

@@ -16,6 +16,13 @@ Tag Tag::operator/(const char* child) const {
   return joined;
 }
 
+int Names::index_of(const char* name) const {
+  for (int i = 0; i < count; ++i) {
+    if (std::strcmp((*this)[i], name) == 0) return i;
+  }
+  return -1;
+}
+
 bool Names::operator==(const Names& other) const {
   for (int i = 0; i < count && i < other.count; ++i) {
     if (std::strcmp((*this)[i], other[i]) != 0) return false;
@@ -140,6 +147,12 @@ Names ModelReader::names(const Tag& tag, int fewest, int most) {
   columns(tag, kNameBytes, kNameBytes);
   const Section* section = need(tag, FLANK_TEXT);
   return section ? Names{reinterpret_cast<const char*>(section + 1), count} : Names{};
+}
+
+Bytes ModelReader::group(const Tag& tag) {
+  const Section* section = has(tag) ? need(tag, FLANK_GROUP) : nullptr;
+  return section ? Bytes{reinterpret_cast<const uint8_t*>(section + 1), section->data_size()}
+                 : Bytes{};
 }
 
 int ModelReader::choice(const Tag& tag, std::initializer_list<const char*> options) {

@@ -25,6 +25,7 @@ struct Names {
   const char* operator[](size_t i) const {
     return i < size_t(count) ? rows + i * kNameBytes : nullptr;
   }
+  int index_of(const char* name) const;  // or -1
   bool operator==(const Names& other) const;
 };
 
@@ -55,6 +56,7 @@ class ModelReader {
   Table table(const Tag& tag, int rows, int channels, float padding);
   const float* indices(const Tag& tag, int rows, int columns, int count);
   Names names(const Tag& tag, int fewest, int most);
+  Bytes group(const Tag& tag);  // empty if absent
   int choice(const Tag& tag, std::initializer_list<const char*> options);
 
   template <typename T>

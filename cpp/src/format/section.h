@@ -6,7 +6,7 @@
 namespace flank {
 
 constexpr int kNameBytes = FLANK_MAX_NAME_BYTES + 1;
-constexpr uint16_t kGroup = FLANK_TEXT + 1;  // an element: one row, with a column for each byte
+constexpr uint16_t kGroup = FLANK_GROUP;  // one row, with a column for each byte
 
 struct Section {
   size_t data_size() const;

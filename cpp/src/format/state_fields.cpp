@@ -24,7 +24,7 @@ void StateWriter::copy(const char* name, uint16_t element, const void* values, s
 }
 
 void StateWriter::append(Bytes sections) {
-  if (buffer_) std::memcpy(buffer_ + size_, sections.data, sections.size);
+  if (buffer_ && sections.size > 0) std::memcpy(buffer_ + size_, sections.data, sections.size);
   size_ += sections.size;
 }
 

@@ -12,6 +12,8 @@ namespace flank {
 // Without a buffer it only measures.
 class StateWriter {
  public:
+  static constexpr bool kReads = false;
+
   explicit StateWriter(uint8_t* buffer = nullptr) : buffer_(buffer) {}
 
   template <typename T>
@@ -44,6 +46,10 @@ class StateWriter {
     put_head(start, name, kGroup, size_ - start - sizeof(Section));
   }
 
+  void unread_group(const char* name, Bytes sections) {
+    group(name, [&](auto&) { append(sections); });
+  }
+
   // `values` may lie at any alignment.
   void copy(const char* name, uint16_t element, const void* values, size_t count);
   void append(Bytes sections);
@@ -61,6 +67,8 @@ class StateWriter {
 // first failure sticks.
 class StateReader {
  public:
+  static constexpr bool kReads = true;
+
   explicit StateReader(Bytes group) : group_(group) {}
 
   template <typename T>
@@ -92,6 +100,7 @@ class StateReader {
     const Bytes found = find(name, kGroup, 0);
     if (found.data) fail(read(found, fields));
   }
+  void unread_group(const char* name, Bytes& sections) { sections = find(name, kGroup, 0); }
 
   template <typename Fields>
   static flank_result read(Bytes group, Fields fields) {

@@ -43,7 +43,7 @@ inline Vec moving_sum(const Quad* frame) {
 
 // One pass over the samples serves the front end, the sensor checks and the guard. The step of a
 // moving sum is the moving sum of x[t] - x[t - 4], which is built up from pairs in registers.
-template <bool kSquares, bool kSteps>
+template <bool kSquares>
 void summarise(const float* x, int frames, const float* drift, Quad* staged, Summary& summary) {
   constexpr int kVectors = kSmoothing / kFramesPerVec;
   const Vec drifts = repeat_frame(drift), first = repeat_frame(x) - drifts, zero = splat(0);
@@ -59,8 +59,8 @@ void summarise(const float* x, int frames, const float* drift, Quad* staged, Sum
   const auto note_extremes = [&](Vec now, Vec step) {
     low = min(low, now);
     high = max(high, now);
-    if (kSteps) step_low = min(step_low, step);
-    if (kSteps) step_high = max(step_high, step);
+    step_low = min(step_low, step);
+    step_high = max(step_high, step);
   };
   for (; frames >= kSmoothing; frames -= kSmoothing) {
     for (int v = 0; v < kVectors; ++v, x += kLanes, staged += kFramesPerVec) {

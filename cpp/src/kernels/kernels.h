@@ -71,7 +71,7 @@ struct Kernels {
   // Copies `channels` (at most kQuad) of interleaved frames; the other lanes become 0.
   void (*gather)(const float* samples, int stride, int channels, int frames, Quad* staged);
 
-  Summarise* summarise[2][2];  // [with squares][with steps]
+  Summarise* summarise[2];  // [with squares]
 
   // Reads kLookBack frames before `staged`.
   void (*swings)(const Quad* staged, int frames, Swings& swings);

@@ -12,13 +12,6 @@ inline Quad quad_at(const float* values) {
 #include "kernels/frames.h"
 
 constexpr Kernels kernels_named(const char* name) {
-  return {name,
-          accumulate,
-          activate,
-          project,
-          gather,
-          {{summarise<false, false>, summarise<false, true>},
-           {summarise<true, false>, summarise<true, true>}},
-          swings,
-          magnitudes};
+  return {name,   accumulate, activate, project, gather, {summarise<false>, summarise<true>},
+          swings, magnitudes};
 }

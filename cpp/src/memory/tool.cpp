@@ -1,27 +1,25 @@
 #include "memory/tool.h"
 
 namespace flank {
-namespace {
 
-size_t profile_quads(const flank_model& model) {
-  return model.guard.present ? Profiles::quads_in_one(model.setup) : 0;
+Tool::Tool(const Name& id, ToolType& type, uint32_t cuts, uint32_t edge)
+    : id_(id),
+      model_name_(type.name),
+      type_(&type),
+      cuts_(cuts),
+      edge_(edge),
+      was_seen_new_(cuts == 0),
+      history_{Tracker(type.model->calibration)} {}
+
+void Tool::attach(const Magazine& magazine) {
+  type_ = magazine.find(model_name_.text);
+  has_its_model_ = type_ != nullptr;
+  if (!type_) type_ = &magazine[Magazine::kNone];
+  const History fresh{Tracker(type_->model->calibration)};
+  history_ = fresh;
+  if (has_its_model_ && !shelved_.take_down(*type_->model, history_)) history_ = fresh;
+  has_changed_ = true;
 }
-
-}  // namespace
-
-size_t History::storage_quads(const flank_model& model) {
-  return kProfiles * profile_quads(model) +
-         round_up<size_t>(RecentCuts::floats(model.head), kQuad) / kQuad;
-}
-
-History::History(const flank_model& model, Quad* storage)
-    : tracker(model.calibration),
-      earlier{{reinterpret_cast<float*>(storage + kProfiles * profile_quads(model)), model.head}},
-      profiles(storage, profile_quads(model)) {
-  std::fill_n(storage, storage_quads(model), Quad{});
-}
-
-Tool::Tool(const char* id, uint32_t cuts) : cuts_(cuts) { std::strcpy(id_, id); }
 
 void Tool::count(uint64_t cuts) {
   cuts_ = uint32_t(std::min<uint64_t>(cuts_ + cuts, UINT32_MAX));
@@ -33,21 +31,24 @@ void Tool::doubt_count() {
   is_count_uncertain_ = true;
 }
 
-void Tool::settle_count(uint64_t cuts, const Limits& limits) {
+void Tool::settle_count(uint64_t cuts) {
+  was_seen_new_ &= cuts_ > 0 || cuts <= 1;  // one cut wears too little to matter
   count(cuts);
   is_count_uncertain_ = false;
-  if (cuts > 0) note_cut(Evidence(FLANK_REASON_NOT_RECORDED), limits);
+  if (cuts > 0) note_cut(Evidence(FLANK_REASON_NOT_RECORDED));
 }
 
-void Tool::note_cut(const Evidence& evidence, const Limits& limits) {
-  edit_history().tracker.take_cut(cuts_, evidence, limits);
-  hold_to(limits);
+void Tool::note_cut(const Evidence& evidence) {
+  has_changed_ = true;
+  history_.tracker.take_cut(cuts_, evidence, type_->limits);
+  hold_to_limit();
 }
 
-bool Tool::note_reading(float wear_mm, const Limits& limits, bool is_in_mm) {
-  if (!edit_history().tracker.take_reading(cuts_, wear_mm, limits)) return false;
-  if (is_in_mm) is_worn_out_ = wear_mm >= limits.limit();
-  hold_to(limits);
+bool Tool::note_reading(float wear_mm) {
+  has_changed_ = true;
+  if (!history_.tracker.take_reading(cuts_, wear_mm, type_->limits)) return false;
+  if (type_->model->calibration.is_in_mm) is_worn_out_ = wear_mm >= type_->limits.limit();
+  hold_to_limit();
   return true;
 }
 
@@ -59,16 +60,23 @@ void Tool::doubt_wear(flank_reason reason) {
 
 void Tool::relearn() {
   is_broken_ = false;
-  edit_history().profiles.relearn();
+  has_changed_ = true;
+  ++relearns_;
 }
 
-void Tool::hold_to(const Limits& limits) {
-  if (history_.tracker.wear(limits).advice == FLANK_ADVICE_CHANGE)
-    is_worn_out_ = has_changed_ = true;
+void Tool::hold_to_limit() {
+  if (judged().advice == FLANK_ADVICE_CHANGE) is_worn_out_ = has_changed_ = true;
 }
 
-flank_wear Tool::wear(const Limits& limits) const {
-  flank_wear wear = history_.tracker.wear(limits);
+flank_wear Tool::judged() const {
+  if (!has_its_model_) return unknown_wear(FLANK_REASON_NO_MODEL);
+  flank_wear wear = history_.tracker.wear(type_->limits);
+  if (wear.reason == FLANK_REASON_NO_NETWORK) load_.advise_by(type_->load_limit, wear);
+  return wear;
+}
+
+flank_wear Tool::wear() const {
+  flank_wear wear = judged();
   if (is_broken_ || (is_worn_out_ && wear.advice != FLANK_ADVICE_CHANGE)) {
     advise(wear, FLANK_ADVICE_CHANGE, is_broken_ ? FLANK_REASON_BREAKAGE : FLANK_REASON_LIMIT);
   } else if (is_count_uncertain_ && wear.advice != FLANK_ADVICE_UNKNOWN) {

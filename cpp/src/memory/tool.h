@@ -1,85 +1,101 @@
 // What the monitor remembers of one cutting edge.
 #pragma once
 
-#include "model/model.h"
-#include "wear/estimator.h"
+#include "memory/load_trend.h"
+#include "memory/magazine.h"
+#include "memory/shelf.h"
 #include "wear/tracker.h"
 
 namespace flank {
 
 // What a tool has shown under one model, and loses with it.
 struct History {
-  static size_t storage_quads(const flank_model& model);
-
-  History() = default;
-  History(const flank_model& model, Quad* storage);
-
   template <typename File>
   void fields(File& file) {
     tracker.fields(file);
-    earlier.fields(file);
-    profiles.fields(file);
     clocks.fields(file);
   }
 
   Tracker tracker;
-  EarlierCuts earlier;
-  Profiles profiles;
   Clocks clocks{};
 };
 
 class Tool {
  public:
   Tool() = default;
-  Tool(const char* id, uint32_t cuts);
+  // `edge` tells it from those that had this id before.
+  Tool(const Name& id, ToolType& type, uint32_t cuts, uint32_t edge);
 
-  const char* id() const { return id_; }
+  const Name& id() const { return id_; }
+  const Name& model_name() const { return model_name_; }
+  ToolType& type() const { return *type_; }  // "none" while its own is absent
   uint32_t cuts() const { return cuts_; }
+  uint32_t edge() const { return edge_; }
+  uint32_t relearns() const { return relearns_; }
+  double seconds() const { return seconds_; }
   bool is_broken() const { return is_broken_; }
-  const History& history() const { return history_; }
-  History& edit_history() { return has_changed_ = true, history_; }
+  bool was_seen_new() const { return was_seen_new_; }
+  const LoadTrend& load() const { return load_; }
+  Clocks& edit_clocks() { return has_changed_ = true, history_.clocks; }
+
+  // Starts a history under the model that now has its name, or takes up the one that was shelved.
+  void attach(const Magazine& magazine);
+  void shelve(Shelf& shelf) { shelved_.bytes = shelf.keep(shelved_.bytes); }
 
   void count(uint64_t cuts);
+  void add_time(double seconds) { seconds_ += seconds, has_changed_ = true; }
   void doubt_count();
   // `cuts` were made that the monitor did not see.
-  void settle_count(uint64_t cuts, const Limits& limits);
+  void settle_count(uint64_t cuts);
 
-  void note_cut(const Evidence& evidence, const Limits& limits);
+  LoadTrend& edit_load() { return has_changed_ = true, load_; }
+  void note_cut(const Evidence& evidence);
   // False if it is refused.
-  bool note_reading(float wear_mm, const Limits& limits, bool is_in_mm);
+  bool note_reading(float wear_mm);
   void note_breakage();
   void doubt_wear(flank_reason reason);
   void relearn();
 
   // Advice to change holds from here on, whatever becomes of the estimate or the limit.
-  void hold_to(const Limits& limits);
+  void hold_to_limit();
 
   // What is known of the tool overrules what its tracker says.
-  flank_wear wear(const Limits& limits) const;
+  flank_wear wear() const;
 
   bool has_changed() const { return has_changed_; }
   void note_saved() { has_changed_ = false; }
 
   template <typename File>
-  void fields(File& file, const flank_model& model) {
-    uint32_t checksum = model.checksum;
-    file.text("id", id_);
-    file.require(id_[0] != 0);
+  void fields(File& file, const Magazine& magazine) {
+    id_.fields(file, "id");
+    file.require(!id_.is_empty());
+    model_name_.fields(file, "model_name");
+    if (File::kReads) attach(magazine);
     file.whole("cuts", cuts_);
+    file.whole("edge", edge_);
+    file.whole("relearns", relearns_);
+    file.reals("seconds", &seconds_, 1);
+    file.whole("seen_new", was_seen_new_);
     file.whole("count_uncertain", is_count_uncertain_);
     file.whole("worn_out", is_worn_out_);
     file.whole("broken", is_broken_);
-    file.whole("model", checksum);
-    if (checksum == model.checksum)
-      file.group("history", [&](auto& group) { history_.fields(group); });
+    load_.fields(file);
+    shelved_.fields(file, has_its_model_ ? type_->model : nullptr, history_);
   }
 
  private:
-  char id_[kNameBytes] = "";
-  uint32_t cuts_ = 0;
+  flank_wear judged() const;
+
+  Name id_, model_name_;
+  ToolType* type_ = nullptr;
+  uint32_t cuts_ = 0, edge_ = 1, relearns_ = 0;
+  double seconds_ = 0;  // in the cut
+  bool has_its_model_ = true, was_seen_new_ = false;
   bool is_count_uncertain_ = false, is_worn_out_ = false, is_broken_ = false;
   bool has_changed_ = true;  // since it was last saved
+  LoadTrend load_;
   History history_{};
+  Shelved shelved_;
 };
 
 }  // namespace flank

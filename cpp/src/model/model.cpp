@@ -1,5 +1,7 @@
 #include "model/model.h"
 
+#include <new>
+
 #include "format/container.h"
 
 using namespace flank;
@@ -13,20 +15,47 @@ flank_result flank_model::load(Bytes bytes, const char*& why) {
   setup.load(file);
   sensors.load(file, setup);
   if (file.ok()) clocks.load(file, setup, sensors.context + setup.context.count);
-  guard.load(file, setup);
+  starts.load(file, setup);
+  load_network();
+  file.close();
+  add_unjudged();
+  why = file.why();
+  return file.result();
+}
+
+void flank_model::load_network() {
   encoders.load(file, setup);
   head.load(file, setup, encoders);
   calibration.load(file, head.state_names.count);
   file.require(!calibration.has_filter || (head.pads_recent_cuts && head.output.outputs == 3),
                "wear.output.bias", "does not suit the filter");
-  file.close();
-  why = file.why();
-  return file.result();
+}
+
+// A file without sections has no network.
+void flank_model::make_blank(const Setup& signals, ModelReader& memory) {
+  setup = signals.with_nothing_learned();
+  checksum = setup.stream_checksum() ^ setup.trigger_checksum();
+  sensors.trust(memory, setup);
+  load_network();
+}
+
+void flank_model::add_unjudged() {
+  void* memory = file.allocate<flank_model>(1);
+  if (!memory) return;
+  stream_checksum = setup.stream_checksum();
+  auto* blank = new (memory) flank_model{};
+  blank->kernels = kernels;
+  blank->make_blank(setup, file);
+  unjudged = blank;
+}
+
+bool flank_model::takes_same_frames(const flank_model& other) const {
+  return setup.sample_rate_hz == other.setup.sample_rate_hz &&
+         setup.channels == other.setup.channels;
 }
 
 bool flank_model::takes_same_stream(const flank_model& other) const {
   const Setup &a = setup, &b = other.setup;
-  return a.sample_rate_hz == b.sample_rate_hz && a.channels == b.channels &&
-         a.context == b.context &&
+  return takes_same_frames(other) && a.context == b.context &&
          std::equal(a.categories, a.categories + a.context.count, b.categories);
 }

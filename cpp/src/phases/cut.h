@@ -24,6 +24,7 @@ class Cut {
     return is_running_ && spindle_.setup().repeats && !spindle_.setup().has_trigger();
   }
 
+  bool is_under_way() const { return spindle_.segmenter.is_cutting(); }
   bool is_counted() const { return is_counted_; }
 
   // Passes over the load of a cut that was under way when the state was saved.
@@ -36,9 +37,11 @@ class Cut {
   // Returns how many of the lost frames lie past the window.
   uint64_t lose(uint64_t frames);
   void interrupt();
+  // The controller says that it is over.
+  void end();
 
  private:
-  void start(uint32_t length, bool follows_on);
+  void start(uint32_t length, bool has_window, bool follows_on);
   int follow_pause(const float* samples, int frames);
   void turn(Segmenter::Turn turn);
   void confirm();

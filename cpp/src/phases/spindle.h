@@ -4,9 +4,10 @@
 #include "checks/announcement.h"
 #include "checks/hidden_cuts.h"
 #include "checks/watchdog.h"
+#include "memory/operations.h"
+#include "memory/tools.h"
 #include "report/alarms.h"
 #include "report/events.h"
-#include "stream/context.h"
 #include "stream/drift.h"
 #include "stream/gate.h"
 #include "stream/segmenter.h"
@@ -14,13 +15,19 @@
 namespace flank {
 
 struct Spindle {
-  const Setup& setup() const { return model->setup; }
+  const flank_model& model() const { return *type->model; }
+  const Setup& setup() const { return type->setup; }
 
-  // Takes a model, or the next one. Each tool starts a history in `histories`.
-  void attach(const flank_model& next, Quad* histories);
+  // Gets ready for the next cut, after anything that bears on it has changed.
+  void cue();
+  // The part of that which the last cut may have changed.
+  void expect();
+  // The model of this type has come, or is another now.
+  void attach(const ToolType& changed);
 
-  void raise(flank_alarm kind, int channel, uint64_t at);
-  void report_cut(const Evidence& evidence, uint64_t start, uint64_t end);
+  flank_event& add_event(flank_event_type kind, uint64_t start, uint64_t end);
+  void raise(flank_alarm kind, int channel, uint64_t at, float value = NAN, float limit = NAN);
+  flank_event& report_cut(const Evidence& evidence, uint64_t start, uint64_t end);
   // Counts a cut that must have ended at this frame, though the trigger did not find it.
   void report_unseen_cut(flank_reason reason);
   void report_reading(float wear_mm);
@@ -30,22 +37,29 @@ struct Spindle {
   // With `tool` in the spindle, or with the current one.
   flank_status status(const Tool* tool = nullptr) const;
   flank_wear wear_of(const Tool* tool) const {
-    return tool ? tool->wear(limits) : unknown_wear(tools.why_no_current());
+    return tool ? tool->wear() : unknown_wear(tools.why_no_current());
+  }
+  bool is_learning() const {
+    return !operations.reference() || operations.reference()->is_learning(setup());
   }
 
-  const flank_model* model = nullptr;
-  uint64_t frame = 0;  // since the last break
-  Segmenter segmenter;
+  ToolType* type = nullptr;  // of the current tool
+  uint32_t window = 0;       // of the next cut; 0 if it lasts as long as its load
+  uint32_t length = 0;       // that, or else what its cuts have lasted, or else a guess
+  uint64_t frame = 0;        // since the last break
+  Feed feed;
+  Segmenter segmenter{feed};
   Gate gate;
   Announcement announcement;
   Alarms alarms;
-  Limits limits;
   Watchdog watchdog;
-  Context context;
-  Tools tools;
   Events events;
   Drift drift{};
   HiddenCuts hidden_cuts{};
+  Name operation_in_cut;
+  Tools tools;
+  Operations operations;
+  Magazine magazine;
 };
 
 }  // namespace flank

@@ -9,11 +9,29 @@ namespace flank {
 
 class Events {
  public:
-  flank_event& add(flank_event_type type, const Tools& tools, uint64_t start, uint64_t end) {
+  flank_event& add(flank_event_type type, const Tools& tools, const Name& operation, uint64_t start,
+                   uint64_t end) {
     flank_event& event = events_[made_++ % kRoom];
     const uint32_t cut = tools.current() ? tools.current()->cuts() : 0;
-    event = {sizeof event, type, 0, -1, cut, start, end, {}, unknown_wear(FLANK_REASON_NONE), NAN};
-    std::memcpy(event.tool, tools.current_id(), sizeof event.tool);
+    event = {sizeof event,
+             type,
+             0,
+             -1,
+             cut,
+             start,
+             end,
+             {},
+             unknown_wear(FLANK_REASON_NONE),
+             NAN,
+             {},
+             NAN,
+             FLANK_WARNING_NONE,
+             NAN,
+             NAN,
+             {}};
+    std::memcpy(event.tool, tools.current_id().text, sizeof event.tool);
+    std::memcpy(event.operation, operation.text, sizeof event.operation);
+    if (tools.current()) std::memcpy(event.model, tools.current()->model_name().text, kNameBytes);
     return event;
   }
 

@@ -5,24 +5,20 @@
 namespace flank {
 namespace {
 
-// The id in a tool's group or a note that one was forgotten; empty for anything else.
-const char* id_in(const SectionCursor& part) {
-  const auto text = [](const SectionCursor& at) {
-    const bool is_text = at.section.element == FLANK_TEXT && at.section.rows == 1;
-    return is_text ? reinterpret_cast<const char*>(at.data().data) : "";
-  };
-  if (part.is("forgotten")) return text(part);
-  for (SectionCursor field(part.data()); part.is("tool") && field.next();) {
-    if (field.is("id")) return text(field);
-  }
-  return "";
+// What tells a group from the others: its first field, which a note that it is forgotten holds too.
+Bytes identity(const SectionCursor& part) {
+  SectionCursor field(part.data());
+  if (part.section.element == kGroup && !part.is("spindle") && field.next()) return field.whole();
+  return {reinterpret_cast<const uint8_t*>(part.section.name), std::strlen(part.section.name)};
 }
 
 // The part of `run` that stands for the same thing as `part`, if any.
 bool find_like(const SectionCursor& part, SectionCursor& run) {
-  const char* id = id_in(part);
+  const Bytes wanted = identity(part);
   while (run.next()) {
-    if (*id ? std::strcmp(id, id_in(run)) == 0 : run.is(part.section.name)) return true;
+    const Bytes found = identity(run);
+    if (found.size == wanted.size && std::memcmp(found.data, wanted.data, found.size) == 0)
+      return true;
   }
   return false;
 }
@@ -36,7 +32,7 @@ bool merge(Bytes state, Bytes changes, StateWriter& merged) {
   }
   while (change.next()) {
     SectionCursor older(state);
-    if (change.is("tool") && !find_like(change, older)) merged.append(change.whole());
+    if (!change.is("forgotten") && !find_like(change, older)) merged.append(change.whole());
   }
   return !old.problem && !change.problem;
 }

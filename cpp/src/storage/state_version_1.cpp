@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "memory/key.h"
+
 namespace flank {
 namespace {
 
@@ -43,7 +45,7 @@ T read(const uint8_t* bytes) {
 }
 
 size_t profile_floats(const flank_model& model) {
-  return model.guard.present ? 3 * 81 * model.setup.quads() * 4 : 0;
+  return model.starts.is_migrated() ? 3 * 81 * model.setup.quads() * 4 : 0;
 }
 
 size_t history_size(const flank_model& model) {
@@ -55,8 +57,8 @@ size_t surroundings_at(size_t tools) { return sizeof(Header) + tools * sizeof(Co
 
 }  // namespace
 
-size_t StateVersion1::most_group_size(const flank_model& model) {
-  constexpr size_t kFields = 32, kOverhead = sizeof(Section) + 24;
+size_t StateVersion1::most_size(const flank_model& model) {
+  constexpr size_t kFields = 64, kOverhead = sizeof(Section) + 24;
   return kFields * kOverhead + sizeof(Header) + sizeof(Surroundings) + history_size(model);
 }
 
@@ -70,12 +72,18 @@ bool StateVersion1::is_whole() const {
              : body_.size >= counts;
 }
 
-size_t StateVersion1::groups() const { return 1 + read<Header>(body_.data).tools; }
+size_t StateVersion1::parts() const { return 1 + read<Header>(body_.data).tools; }
 
-Bytes StateVersion1::migrate(size_t group, uint8_t* buffer) const {
+Bytes StateVersion1::migrate(size_t part, uint8_t* buffer) const {
   StateWriter file(buffer);
-  if (group == 0) file.group("spindle", [&](auto& fields) { write_spindle(fields); });
-  if (group > 0) file.group("tool", [&](auto& fields) { write_tool(fields, group - 1); });
+  if (part == 0) {
+    file.group("spindle", [&](auto& fields) { write_spindle(fields); });
+    file.group("type", [&](auto& fields) { write_type(fields); });
+  } else {
+    file.group("tool", [&](auto& fields) { write_tool(fields, part - 1); });
+    if (history_at(part - 1))
+      file.group("usage", [&](auto& fields) { write_usage(fields, part - 1); });
+  }
   return {buffer, file.size()};
 }
 
@@ -89,7 +97,6 @@ void StateVersion1::write_spindle(StateWriter& file) const {
   file.whole("frame", header.frame);
   file.whole("model", header.model);
   file.group("surroundings", [&](auto& group) {
-    group.reals("context", old.context, 16);
     group.reals("drift.levels", old.drift, 16);
     group.reals("drift.sums", old.sums, 16);
     group.reals("drift.means", old.means, 24 * 16);
@@ -98,6 +105,22 @@ void StateVersion1::write_spindle(StateWriter& file) const {
     group.whole("drift.block_frames", old.block_frames);
     group.whole("drift.settling", old.settling);
   });
+}
+
+void StateVersion1::write_type(StateWriter& file) const {
+  const auto header = read<Header>(body_.data);
+  const auto old = read<Surroundings>(body_.data + surroundings_at(header.tools));
+  Name().fields(file, "name");
+  file.whole("model", header.model);
+  file.group("surroundings", [&](auto& group) { group.reals("context", old.context, 16); });
+}
+
+// Null under another model.
+const uint8_t* StateVersion1::history_at(size_t index) const {
+  const auto header = read<Header>(body_.data);
+  if (header.model != model_.checksum) return nullptr;
+  return body_.data + surroundings_at(header.tools) + sizeof(Surroundings) +
+         index * history_size(model_);
 }
 
 void StateVersion1::write_tool(StateWriter& file, size_t index) const {
@@ -110,12 +133,9 @@ void StateVersion1::write_tool(StateWriter& file, size_t index) const {
   file.whole("worn_out", counts.must_change != 0);
   file.whole("broken", is_current && header.alarms & FLANK_ALARM_BREAKAGE);
   file.whole("model", header.model);
-  if (header.model != model_.checksum) return;
+  if (!history_at(index)) return;
 
-  const uint8_t* at = body_.data + surroundings_at(header.tools) + sizeof(Surroundings) +
-                      index * history_size(model_);
-  const auto old = read<History>(at);
-  const uint8_t* profiles = at + sizeof old;
+  const auto old = read<History>(history_at(index));
   file.group("history", [&](auto& group) {
     // Advice is worked out anew, unless the cut itself was in doubt.
     const bool is_doubted =
@@ -126,14 +146,34 @@ void StateVersion1::write_tool(StateWriter& file, size_t index) const {
     group.reals("last.output", &old.wear.estimate, 1);
     group.whole("last.wear_state", old.wear.state);
     group.reals("last.probabilities", old.wear.probabilities, 8);
+  });
+}
+
+// The newest of the tool's three profiles becomes its usual cut.
+void StateVersion1::write_usage(StateWriter& file, size_t index) const {
+  const auto counts = read<Counts>(body_.data + sizeof(Header) + index * sizeof(Counts));
+  const auto old = read<History>(history_at(index));
+  const uint8_t* profiles = history_at(index) + sizeof old;
+  OperationKey{{}, counts.id, {}, 0}.fields(file, "usage");
+  file.whole("edge", 1);
+  file.whole("model", model_.checksum);
+  file.group("history", [&](auto& group) {
     group.whole("recent.count", old.recent_cuts);
     group.copy("recent.features", FLANK_FLOAT32, profiles + sizeof(float) * profile_floats(model_),
                RecentCuts::floats(model_.head));
-    group.whole("guard.count", old.profiles);
-    group.whole("guard.newest", old.newest);
-    group.wholes("guard.settings", old.settings, 3);
-    group.copy("guard.profiles", FLANK_FLOAT32, profiles, profile_floats(model_));
   });
+  if (old.profiles == 0 || old.newest >= 3 || profile_floats(model_) == 0) return;
+
+  const int quads = model_.setup.quads();
+  const uint8_t* newest = profiles + old.newest * sizeof(float) * profile_floats(model_) / 3;
+  Quad storage[Profile::kRows * kMaxQuads];
+  Profile usual(storage, quads);
+  for (int i = 0; i < kGuardBins * quads; ++i) {
+    usual.edit(i / quads)[i % quads] =
+        read<Quad>(newest + i * sizeof(Quad)) - model_.setup.no_load(i % quads);
+  }
+  file.whole("cuts", old.profiles);
+  usual.fields(file, "usual");
 }
 
 }  // namespace flank

@@ -29,11 +29,12 @@ struct Bins {
 // are bit-identical however the stream is split into blocks.
 class Chunk {
  public:
-  void place(Arena& arena, const Setup& setup, const Kernels& kernels, bool needs_squares,
-             bool needs_steps) {
+  void attach(const Kernels& kernels, bool needs_squares) {
     kernels_ = &kernels;
-    summarise_ = kernels.summarise[needs_squares][needs_steps];
-    sum_again_ = kernels.summarise[needs_squares][false];
+    summarise_ = kernels.summarise[needs_squares];
+  }
+
+  void place(Arena& arena, const Setup& setup) {
     channels_ = setup.channels.count;
     quads = setup.quads();
     storage_ = arena.take<Quad>(quads * kStride);
@@ -58,12 +59,26 @@ class Chunk {
     summary_is_whole_ = frames == 0 ? count : 0;
   }
 
-  void summarise(int first, int count) { summarise_with(summarise_, first, count); }
+  void summarise(int first, int count) {
+    constexpr float kNoDrift[kQuad] = {};
+    for (int q = 0; q < quads; ++q)
+      summarise_(values(q * kQuad, first), count, kNoDrift, quad(q, first), summary[q]);
+    summary_is_whole_ = 0;
+  }
 
   // Makes the summary that of all the frames held.
   void complete() {
-    if (summary_is_whole_ != frames) summarise_with(sum_again_, 0, frames);
+    if (summary_is_whole_ != frames) summarise(0, frames);
     per_frame = 1 / float(frames);
+  }
+
+  // Makes the sums those of `gain` times the load.
+  void scale(const Setup& setup, float gain) {
+    for (int q = 0; q < quads; ++q) {
+      summary[q].first = setup.no_load(q) + (summary[q].first - setup.no_load(q)) * gain;
+      summary[q].sum *= gain;
+      summary[q].squares *= gain * gain;
+    }
   }
 
   Quad mean(int q) const { return summary[q].first + summary[q].sum * per_frame; }
@@ -90,15 +105,8 @@ class Chunk {
  private:
   static constexpr int kStride = kLead + kChunkFrames;
 
-  void summarise_with(Summarise* kernel, int first, int count) {
-    constexpr float kNoDrift[kQuad] = {};
-    for (int q = 0; q < quads; ++q)
-      kernel(values(q * kQuad, first), count, kNoDrift, quad(q, first), summary[q]);
-    summary_is_whole_ = 0;
-  }
-
   const Kernels* kernels_;
-  Summarise *summarise_, *sum_again_;
+  Summarise* summarise_;
   Quad* storage_;
   int channels_;
   int summary_is_whole_ = 0;  // if this many frames are held

@@ -16,7 +16,7 @@ void Ring::enqueue(Command command) {
 
 void Ring::report_lost() {
   if (lost_ == 0 || commands_.room(1) == 0) return;
-  enqueue({Command::gap, lost_, {}, 0});
+  enqueue({Command::gap, lost_, {}, 0, 0});
   lost_ = 0;
 }
 

@@ -15,7 +15,11 @@ struct Command {
     measured,
     relearn,
     context,
+    operation,
+    forget_operation,
+    override,
     start_cut,
+    end_cut,
     gate,
     stream_break,
     gap
@@ -27,6 +31,7 @@ struct Command {
     char id[FLANK_MAX_NAME_BYTES + 1];
     float values[FLANK_MAX_CONTEXT];
   };
+  int model;     // its place in the magazine
   uint64_t due;  // acts once this many frames have been read
 };
 

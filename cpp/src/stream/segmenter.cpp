@@ -7,10 +7,12 @@
 
 namespace flank {
 
-void Segmenter::begin(uint32_t length, float drift, bool follows_on) {
+void Segmenter::begin(uint32_t length, bool has_window, float drift, bool follows_on) {
   phase_ = window;
   length_ = length;
-  position_ = quiet_ = under_threshold_ = longest_quiet_ = waited_ = 0;
+  has_window_ = has_window;
+  position_ = follows_on ? position_ % kWholeFrame : 0;
+  unconfirmed_ = quiet_ = under_threshold_ = longest_quiet_ = waited_ = 0;
   rest_ = span::rest(length);
   blip_ = span::blip(length);
   too_quiet_ = follows_on ? rest_ : std::max(rest_, uint32_t(setup_->short_share * float(length_)));
@@ -39,7 +41,7 @@ Segmenter::Turn Segmenter::scan_unconfirmed(float sample) {
   if (loaded_ == blip_) return confirmed;
   // A real entry passes through the old idle level too, so a reset must stay there for longer.
   if (quiet_ < (at_zero ? std::max(rest_, 3 * blip_) : rest_) &&
-      position_ < span::most_of_a_cut(length_))
+      ++unconfirmed_ < span::most_of_a_cut(length_))
     return none;
   return at_zero ? amplifier_reset : blip;
 }
@@ -54,36 +56,43 @@ Segmenter::Turn Segmenter::scan_window(float sample) {
 Segmenter::Turn Segmenter::scan_tail(float sample) {
   quiet_ = is_loaded(sample) ? 0 : quiet_ + 1;
   under_threshold_ = crosses(sample) ? 0 : under_threshold_ + 1;
+  const uint64_t rest = has_window_ ? rest_ : std::max<uint64_t>(rest_, position() / 50);
   // The second way out is for an idle level that moved during the cut.
-  const bool over = quiet_ >= rest_ || under_threshold_ >= length_;
+  const bool over = quiet_ >= rest || under_threshold_ >= length_;
   return over && under_threshold_ >= setup_->retract ? tail_end : none;
 }
 
 Segmenter::Scan Segmenter::scan(const float* samples, int stride, int count, float low,
                                 float high) {
   Scan scan{0, none};
-  if (!setup_->has_trigger() || (is_confirmed_ && crosses(low) && crosses(high))) {
+  // Load that goes with the feed ends nothing, unless it was ending already.
+  const bool is_excused = feed_.span().may_unload && !(ends_with_load() && quiet_ > 0);
+  if (!setup_->has_trigger() ||
+      (is_confirmed_ && (is_excused || (crosses(low) && crosses(high))))) {
     scan.frames = count;
-    position_ += count;
+    position_ += uint64_t(count) * feed_.step();
     quiet_ = under_threshold_ = 0;
   }
   while (scan.frames < count && scan.turn == none) {
     const float sample = samples[stride * scan.frames++];
-    ++position_;
+    position_ += feed_.step();
     scan.turn = !is_confirmed_     ? scan_unconfirmed(sample)
-                : phase_ == window ? scan_window(sample)
-                                   : scan_tail(sample);
+                : ends_with_load() ? scan_tail(sample)
+                                   : scan_window(sample);
+    // From here on the frames may be excused.
+    if (feed_.span().may_unload && quiet_ == 0) break;
   }
-  if (phase_ == window && position_ == length_ && scan.turn != short_cut) {
+  if (is_window_full() && scan.turn != short_cut) {
     scan.turn = window_end;
     quiet_ = 0;
   }
   return scan;
 }
 
-Segmenter::Scan Segmenter::wait(int count) {
+Segmenter::Scan Segmenter::wait(int count, bool may_be_held) {
   if (!is_confirmed_) return {0, blip};
   if (phase_ == window) return {0, pause};
+  if (may_be_held && feed_.span().may_unload) return {count, none};
   uint64_t& waited = phase_ == tail ? under_threshold_ : waited_;
   const uint64_t left = setup_->retract - std::min<uint64_t>(waited, setup_->retract);
   const int frames = int(std::min<uint64_t>(count, left));
@@ -93,8 +102,9 @@ Segmenter::Scan Segmenter::wait(int count) {
 }
 
 uint64_t Segmenter::skip(uint64_t count) {
-  const uint64_t within = in_window() ? std::min(count, length_ - position_) : 0;
-  position_ += within;
+  const uint64_t room = frames_until(has_window_ ? length_ : span::most_of_a_cut(length_));
+  const uint64_t within = in_window() ? std::min(count, room) : 0;
+  position_ += within * feed_.step();
   return count - within;
 }
 

@@ -1,6 +1,8 @@
 #include "stream/setup.h"
 
+#include <algorithm>
 #include <cfloat>
+#include <cmath>
 
 namespace flank {
 
@@ -18,6 +20,8 @@ void Setup::load(ModelReader& file) {
   idle = reinterpret_cast<const float*>(file.table("idle.level", 1, channels.count, 0).data);
   idle_band = file.floats("idle.band", 1, channels.count, ModelReader::may_be_infinite);
 
+  learns_idle = file.number_or(0, "idle.learned", 0, 1) != 0;
+
   trigger = -1;
   if (file.has("trigger.channel")) {
     trigger = file.whole("trigger.channel", 0, channels.count - 1);
@@ -27,14 +31,48 @@ void Setup::load(ModelReader& file) {
                  "is not past the idle level");
   }
 
-  samples = file.whole("cut.samples", FLANK_MIN_CUT_SAMPLES, FLANK_MAX_CUT_SAMPLES);
+  samples = file.whole("cut.samples", 0, FLANK_MAX_CUT_SAMPLES);
   retract = file.whole("cut.retract_samples", 0, FLANK_MAX_CUT_SAMPLES);
   repeats = file.number_or(0, "cut.repeat", 0, 1) != 0;
+  file.require(samples > 0 || !(repeats || file.has("cut.factors")), "cut.samples", "is 0");
+  if (file.has("cut.windows")) {
+    operations = file.names("cut.operations", 1, FLANK_MAX_OPERATIONS);
+    windows = file.indices("cut.windows", 1, operations.count, samples + 1);
+    file.require(!repeats, "cut.windows", "cannot repeat");
+  }
   short_share = float(file.number("cut.short_share", 0.01, 2));
   if (file.has("cut.factors")) {
     factors = file.floats("cut.factors", 1, 3);
     sources = file.indices("cut.sources", 1, 3, context.count + 1);
   }
+}
+
+uint32_t Setup::window_of(const char* operation, uint32_t usual) const {
+  if (!windows) return usual;
+  const int index = operations.index_of(operation);
+  return index < 0 ? 0 : uint32_t(windows[index]);
+}
+
+Setup Setup::with_nothing_learned() const {
+  Setup blank = *this;
+  blank.context = blank.operations = {};
+  blank.factors = blank.sources = blank.windows = nullptr;
+  blank.samples = repeats ? samples : 0;
+  blank.retract = 0;
+  blank.short_share = 2;
+  blank.learns_idle = true;
+  return blank;
+}
+
+uint32_t Setup::stream_checksum() const {
+  return crc32(reinterpret_cast<const uint8_t*>(channels.rows), channels.count * kNameBytes) ^
+         crc32(reinterpret_cast<const uint8_t*>(&sample_rate_hz), sizeof sample_rate_hz);
+}
+
+uint32_t Setup::trigger_checksum() const {
+  uint32_t bits;
+  std::memcpy(&bits, &threshold, sizeof bits);
+  return (bits * 31 + uint32_t(trigger)) * 31 + (repeats ? samples : 0);
 }
 
 uint32_t Setup::cut_length(const float* context) const {

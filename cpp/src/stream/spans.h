@@ -6,6 +6,9 @@
 
 namespace flank::span {
 
+// Before any cut of an operation has been seen.
+inline uint32_t first_guess(double rate_hz) { return uint32_t(std::clamp(rate_hz, 150., 1e9)); }
+
 // Load that is shorter than this is a blip, not a cut.
 inline uint32_t blip(uint32_t length) { return std::min(std::max(6u, length / 250), length / 4); }
 
@@ -27,6 +30,9 @@ inline uint32_t fault(uint32_t length) { return std::max(2u, length / 4); }
 
 // Long enough to have been a cut.
 inline uint32_t most_of_a_cut(uint32_t length) { return std::max(1u, length / 2); }
+
+// A cut that lasted this long was not cut short.
+inline uint32_t nearly_all(uint32_t length) { return length - length / 4; }
 
 // A trigger channel that tells nothing for this long is taken to have hidden a cut.
 inline uint32_t blindness(uint32_t length) { return std::max(20u, length); }

@@ -8,7 +8,7 @@
 
 namespace flank {
 
-constexpr flank_reason kLastReason = FLANK_REASON_IMPLAUSIBLE;
+constexpr flank_reason kLastReason = FLANK_REASON_OVERRIDE;
 
 class Limits {
  public:

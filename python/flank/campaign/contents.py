@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from flank._runtime import MAX_OPERATIONS
 from flank.errors import FlankError
 from flank.recordings import Samples, read
 from flank.recordings.spelling import suggest
@@ -20,6 +21,7 @@ TABLE_COLUMNS = (
     "end_of_life",
     "first_cut",
     "state",
+    "operation",
     "start_wear_mm",
     "pulled",
 )
@@ -42,6 +44,7 @@ class Recording:
     first_cut: int | None = None
     state: str | None = None
     context: dict[str, float | str] = field(default_factory=dict, hash=False)
+    operation: str | None = None
     start_wear_mm: float | None = None  # before its first cut, of a tool that started part worn
     pulled: bool = False  # on flank's advice, so it is only known to have lasted this long
 
@@ -70,6 +73,12 @@ class Campaign:
         """Every path that is, or could become, part of the campaign."""
         descriptions = [self.folder / name for name in (SETTINGS_FILE, *TABLE_FILES)]
         return descriptions + [recording.path for recording in self.recordings]
+
+    @property
+    def places(self) -> int:
+        """Enough operations for a monitor to replay it, had each recording its own settings."""
+        kinds = {(r.tool, r.operation, *r.context.values()) for r in self.recordings}
+        return min(2 * len(kinds) + 1, MAX_OPERATIONS)
 
     def only(self, tools: Iterable[str]) -> Campaign:
         """The same campaign with the recordings of these tools alone."""

@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from flank.campaign.contents import Campaign, Recording
-from flank.campaign.replaying import replay_recordings
+from flank.campaign.replaying import monitor_for, replay_recordings
 from flank.campaign.signal_ranges import signal_ranges
 from flank.events import AlarmEvent, CutEvent, NoCutEvent, TraceEvent
 from flank.model import Model
 from flank.model.parts import ModelParts
-from flank.monitor import Monitor
 from flank.network import SLICE_MAGNITUDES, SLICE_SAMPLES, Array, FrontEnd
 
 Reader = Callable[[Recording], Array]
@@ -85,8 +84,7 @@ def ranges_of(campaign: Campaign, read: Reader, progress: Progress | None) -> Mo
 def trace_cuts(
     parts: ModelParts, campaign: Campaign, read: Reader
 ) -> Iterator[tuple[Cut, TraceEvent | None]]:
-    tools = max(1, len(campaign.tools))
-    monitor = Monitor(Model.build(parts), max_tools=tools, ring_frames=1, spare_bytes=0, trace=True)
+    monitor = monitor_for(Model.build(parts), campaign, trace=True)
     spectrum = isinstance(parts.network, FrontEnd) and parts.network.kind == "spectrum"
     for recording, played in replay_recordings(monitor, campaign, read):
         events = list(played)

@@ -137,6 +137,8 @@ def _columns(
 
 
 def _meant_as(name: str, titles: list[str]) -> str | None:
+    if name == "operation":  # "operator" is no slip
+        return None
     if name == "wear_mm":  # in another unit or under another name, it would be lost unnoticed
         titles_of_wear = (t for t in titles if "wear" in plain(t) or plain(t).startswith("vb"))
         return closest(name, titles, 0.8) or next(titles_of_wear, None)
@@ -162,6 +164,7 @@ def _parsers(
         "pulled": _yes,
         "first_cut": _unless_empty(lambda cell: _first_cut(number(cell))),
         "state": _unless_empty(partial(_state, states=campaign.states)),
+        "operation": _unless_empty(one_spelling()),
     }
     for name in campaign.setup.context_names:
         parsers[name] = partial(_setting, number=number) if name in numeric else one_spelling()

@@ -68,16 +68,31 @@ def replay_recordings(
     model: Model | Monitor, campaign: Campaign, read: Reader | None = None
 ) -> Iterator[tuple[Recording, Iterator[Event]]]:
     """The same a recording at a time. Take all of one's events before going on to the next."""
-    tools = max(1, len(campaign.tools))
-    monitor = model if isinstance(model, Monitor) else Monitor(model, max_tools=tools)
+    monitor = model if isinstance(model, Monitor) else monitor_for(model, campaign)
     for recording, blocks in cue(monitor, campaign, read):
+        monitor.acknowledge()  # the tool went on cutting, so an operator must have
         yield recording, play(monitor, blocks, recording.file)
+
+
+def monitor_for(model: Model, campaign: Campaign, trace: bool = False) -> Monitor:
+    tools = max(1, len(campaign.tools))
+    return Monitor(
+        model,
+        max_tools=tools,
+        max_operations=campaign.places,
+        ring_frames=1,
+        spare_bytes=0,
+        trace=trace,
+    )
 
 
 def cue(
     monitor: Monitor, campaign: Campaign, read: Reader | None = None, resumed: Container[str] = ()
 ) -> Iterator[tuple[Recording, Iterable[ArrayLike]]]:
-    """Set each recording's tool and context, and give its blocks. Tools not `resumed` start new."""
+    """Set each recording's tool, operation and context, and give its blocks.
+
+    Tools not `resumed` start new.
+    """
     from flank.recordings import read_blocks
 
     setup = as_the_model_reads(campaign, monitor.model.setup)
@@ -90,6 +105,7 @@ def cue(
         else:
             monitor.new_tool(recording.tool)
             declared.add(recording.tool)
+        monitor.set_operation(recording.operation)
         if recording.first_cut is not None:
             _count_up_to(monitor, campaign, recording)
         if recording.start_wear_mm and recording.tool not in resumed:

@@ -144,7 +144,7 @@ SECTIONS: dict[str, Checks] = {
     },
     "channel": {"column": _text, "scale": _not_zero, "unit": lambda unit: unit and _name(unit)},
 }
-REQUIRED = {"": ("sample_rate_hz", "channels", "cut"), "trigger": ("channel", "threshold")}
+REQUIRED = {"": ("sample_rate_hz", "channels"), "trigger": ("channel", "threshold")}
 
 
 def read_toml(path: Path) -> tuple[str, dict[str, Any]]:
@@ -161,6 +161,7 @@ def read_settings(path: Path) -> tuple[Campaign, tuple[str, ...]]:
     """A campaign without its recordings, and the context columns declared as categories."""
     text, document = read_toml(path)
     problems = Problems()
+    document.setdefault("cut", {})
     top = _checked(document, "", f"{path}: ", problems)
     for section in ("trigger", "cut", "recordings"):
         if section in top:
@@ -250,7 +251,7 @@ def _check_context(top: dict[str, Any]) -> None:
     check_count(names, signals.MAX_CONTEXT)
     _check_among(top.get("categorical", ()), top.get("context", ()), "context")
     for name in names:
-        if plain(name) in map(plain, TABLE_COLUMNS):
+        if plain(name) in map(plain, TABLE_COLUMNS) and plain(name) != "operation":
             raise FlankError(f"{name!r} has a meaning of its own in the table, so can't be context")
 
 
@@ -263,6 +264,8 @@ def _check_clocks(top: dict[str, Any]) -> None:
 def _check_cut(top: dict[str, Any]) -> None:
     cut = top["cut"]
     given = [key for key in ("samples", *FEED_KEYS) if key in cut]
+    if not given and not cut.get("repeat") and not cut.get("retract_s"):
+        return  # each operation's length is learned
     if given not in (["samples"], list(FEED_KEYS)):
         raise FlankError(
             f"give either samples or all of {', '.join(FEED_KEYS)}; "
@@ -274,7 +277,7 @@ def _check_cut(top: dict[str, Any]) -> None:
 
 def check_cut_length(cut: CutLength, rate_hz: float, context: dict[str, float | str]) -> None:
     """Refuse a thickness, feed and speed that make a cut too short or too long for the runtime."""
-    if cut.samples is None:
+    if cut.thickness_mm is not None:
         given = [getattr(cut, key) for key in FEED_KEYS]
         thickness, feed, rpm = (_positive(context.get(value, value)) for value in given)
         samples = 60 * thickness * rate_hz / feed / rpm

@@ -52,7 +52,9 @@ def signal_ranges(setup: Setup, recordings: Iterable[Array], place: object) -> M
     # A channel that hardly moves must still be allowed another gain.
     room = ABSURD_IN_USE * np.maximum(_span(low, high), np.abs(high) / 10)
     longest = int(np.clip(max(g.samples for g in sound), MIN_CUT_SAMPLES, MAX_CUT_SAMPLES))
-    parts = ModelParts.trusting(setup, samples=setup.cut.samples or longest)
+    parts = ModelParts.trusting(
+        setup, samples=0 if setup.cut.is_learned else setup.cut.samples or longest
+    )
     sensors = replace(
         parts.sensors,
         lowest=np.maximum(low - room, parts.sensors.lowest),

@@ -135,6 +135,8 @@ def _starting(campaign: Campaign, remarks: Sequence[str]) -> Iterator[Campaign]:
 
 def table_header(campaign: Campaign) -> str:
     columns = [name for name in TABLE_COLUMNS if name != "state" or campaign.states]
+    if not any(recording.operation for recording in campaign.recordings):
+        columns.remove("operation")
     return csv_line(map(guard, columns + campaign.setup.context_names))
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -12,6 +14,7 @@ from flank.files import PathLike, read_whole, write_whole
 from flank.model import file as model_file
 from flank.model.parts import Calibration, ModelParts
 from flank.network import Network
+from flank.signals import MAX_CHANNELS, MAX_CUT_SAMPLES, Channel, CutLength, Setup, Trigger
 
 
 class Model:
@@ -67,12 +70,13 @@ class Model:
 
     @property
     def cut_samples(self) -> int:
-        """A cut's length; where that follows the context, the longest in training."""
-        return int(self.sections["cut.samples"].item())
+        """A cut's length: the longest in training, or a guess where it is to be learned."""
+        return int(self.sections["cut.samples"].item()) or max(150, int(self.setup.sample_rate_hz))
 
     @property
     def has_guard(self) -> bool:
-        return "guard.margins" in self.sections
+        """Whether it guards from the first cut. Any other model learns to from the first three."""
+        return any(name.startswith("guard.") for name in self.sections)
 
     @property
     def kernels(self) -> str:
@@ -83,6 +87,38 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<flank.Model of {self.target or 'alarms'} from {self.setup.channel_names}>"
+
+
+def blank(
+    channels: Sequence[str],
+    sample_rate_hz: float,
+    trigger: tuple[str, float] | None = None,
+    repeat_samples: int | None = None,
+) -> Model:
+    """A model that needs no training: it guards, counts and follows the load.
+
+    `trigger` is a channel and the threshold that a cut takes it above or, if negative, below.
+    Without one, call `start_cut` and `end_cut`. In continuous cutting, each `repeat_samples` are a
+    cut.
+    """
+    names = [channels] if isinstance(channels, str) else list(channels)
+    if not 0 < len(names) <= MAX_CHANNELS or len(set(names)) < len(names) or not all(names):
+        raise FlankError(f"give 1 to {MAX_CHANNELS} channels, each with its own name, not {names}")
+    if not 1e-6 <= sample_rate_hz <= 1e12:
+        raise FlankError(f"the sample rate must be a positive number of Hz, not {sample_rate_hz}")
+    if trigger and trigger[0] not in names:
+        raise FlankError(f"the trigger {trigger[0]!r} is not one of the channels {names}")
+    if trigger and not (trigger[1] and math.isfinite(trigger[1])):
+        raise FlankError(f"the threshold must be above zero, or below it to fall, not {trigger[1]}")
+    if repeat_samples is not None and not 1 <= repeat_samples <= MAX_CUT_SAMPLES:
+        raise FlankError(f"repeat_samples must be 1 to {MAX_CUT_SAMPLES}, not {repeat_samples}")
+    setup = Setup(
+        sample_rate_hz,
+        tuple(map(Channel, names)),
+        CutLength(repeat_samples, repeat=bool(repeat_samples)),
+        Trigger(trigger[0], trigger[1], trigger[1] < 0) if trigger else None,
+    )
+    return Model.build(ModelParts.blank(setup))
 
 
 def load(path: PathLike, kernels: str | None = None) -> Model:

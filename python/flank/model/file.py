@@ -25,6 +25,7 @@ from flank.signals import MAX_NAME_BYTES, Channel, Context, CutLength, ReadOptio
 MAGIC = b"FLANKMDL"
 VERSION = 2
 ELEMENTS = {"float32": 1, "float64": 2, "uint8": 3}
+GROUP = 4
 
 Sections = Mapping[str, NDArray[Any]]
 Part = TypeVar("Part")
@@ -34,6 +35,9 @@ Entries = Iterator[tuple[str, Any]]
 def encode(parts: ModelParts) -> bytes:
     needed = ((name, value) for name, value in _entries(parts) if value is not None)
     body = [_section(name, _stored(value), required=True) for name, value in needed]
+    if parts.references:
+        groups = np.frombuffer(parts.references, np.uint8)[None]
+        body.append(_section("guard.operations", groups, required=True, element=GROUP))
     optional = _optional_entries(parts.setup.channels, parts.notes)
     if options := parts.setup.read_options.given():
         body.append(_section("read_options", _stored(json.dumps(options).encode())))
@@ -60,9 +64,9 @@ def _container(sections: list[bytes]) -> bytes:
     return unchecked + struct.pack("<I", zlib.crc32(unchecked))
 
 
-def _section(name: str, array: NDArray[Any], required: bool = False) -> bytes:
+def _section(name: str, array: NDArray[Any], required: bool = False, element: int = 0) -> bytes:
     head = struct.pack(
-        "<52sHHII", name.encode(), ELEMENTS[array.dtype.name], required, *array.shape
+        "<52sHHII", name.encode(), element or ELEMENTS[array.dtype.name], required, *array.shape
     )
     return head + array.tobytes() + bytes(-array.nbytes % 8)
 
@@ -101,8 +105,9 @@ def _entries(parts: ModelParts) -> Entries:
     yield from _fields("advice", replace(parts.calibration, filter=None, belief=None))
     yield from _fields("filter", parts.calibration.filter)
     yield from _fields("belief", parts.calibration.belief)
-    if parts.guard:
-        yield from _fields("guard", parts.guard)
+    if parts.windows:
+        yield "cut.operations", tuple(parts.windows)
+        yield "cut.windows", list(parts.windows.values())
     if parts.network:
         yield from _network_entries(parts.network)
 
@@ -134,7 +139,7 @@ def _setup_entries(setup: Setup) -> Entries:
     cut = setup.cut
     yield "cut.retract_samples", round(cut.retract_s * setup.sample_rate_hz)
     yield "cut.repeat", cut.repeat
-    if cut.samples is None:
+    if cut.thickness_mm is not None:
         factors = cut.thickness_mm, cut.feed_mm_per_rev, cut.spindle_rpm
         names = setup.context_names
         yield "cut.factors", [0 if isinstance(factor, str) else factor for factor in factors]
@@ -202,6 +207,8 @@ def read_setup(sections: Sections) -> Setup:
     cut = CutLength(
         int(number("cut.samples")), retract_s=number("cut.retract_samples") / rate, repeat=repeat
     )
+    if "cut.windows" in sections or not cut.samples:
+        cut = replace(cut, samples=None)
     if "cut.factors" in sections:
         pairs = zip(sections["cut.factors"][0], sections["cut.sources"][0], strict=True)
         # Through text, so that a feed of 0.2 does not come back as 0.20000000298.

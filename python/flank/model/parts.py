@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from flank.model.notes import Notes
 from flank.network import Array, FrontEnd, Network, RatiosAlone
-from flank.signals import MAX_RAW_SAMPLES, Setup
+from flank.signals import MAX_RAW_SAMPLES, MAX_SAMPLE, Setup
 
-WINDOW_BINS = 40
-GUARD_BINS = 2 * WINDOW_BINS
 NEVER_SHORT = 2.0
 NO_PACE = -np.inf, 0, np.inf, np.inf  # that of context which is no clock
 
@@ -21,6 +19,7 @@ NO_PACE = -np.inf, 0, np.inf, np.inf  # that of context which is no clock
 class Idle:
     level: Array
     band: Array  # a level this near is not drift
+    learned: bool | None = None  # by the monitor, from the stream
 
 
 @dataclass(frozen=True)
@@ -43,17 +42,6 @@ class Known:
     most: Array
     context: Array  # least, most; a column for each context value; no most for a clock
     paces: Array  # a row for each: a clock's start, slowest, fastest, longest stall
-
-
-@dataclass(frozen=True)
-class Guard:
-    direction: Array  # of the load, from the idle level
-    scale: Array  # the load of a usual cut
-    low: Array  # by bin of the window: the band of the training cuts
-    high: Array
-    rise: Array  # by bin: the largest steps allowed
-    fall: Array
-    margins: Array  # in loads: below and above the band in the window, then in the tail
 
 
 @dataclass(frozen=True)
@@ -107,15 +95,24 @@ class Calibration:
 @dataclass(frozen=True)
 class ModelParts:
     setup: Setup
-    samples: int  # a cut's length; where it follows the context, the longest
+    samples: int  # a cut's length; the longest if they differ; 0 for as long as the load
     idle: Idle
     sensors: Sensors
     known: Known
     short_share: float = NEVER_SHORT  # a window this long without load is a short cut
-    guard: Guard | None = None
+    windows: dict[str, int] = field(default_factory=dict)  # by operation, where they were learned
+    references: bytes = b""  # what the runtime's guard learned of each operation
     network: Network | RatiosAlone | FrontEnd | None = None  # the last two gather training data
     calibration: Calibration = Calibration()
     notes: Notes = field(default_factory=Notes)  # for people; must be JSON
+
+    @classmethod
+    def blank(cls, setup: Setup) -> ModelParts:
+        """Of a model that leaves its idle level and its cuts to be learned on the machine."""
+        parts = cls.trusting(setup)
+        most = np.full(len(setup.channels), MAX_SAMPLE)
+        sensors = replace(parts.sensors, lowest=-most, highest=most)
+        return replace(parts, idle=replace(parts.idle, learned=True), sensors=sensors)
 
     @classmethod
     def trusting(cls, setup: Setup, **given: Any) -> ModelParts:
@@ -138,5 +135,6 @@ class ModelParts:
             np.tile(anything, (1, len(setup.context))),
             np.tile(NO_PACE, (len(setup.context), 1)),
         )
+        samples = 0 if setup.cut.is_learned else setup.cut.samples or MAX_RAW_SAMPLES
         defaults = {"idle": Idle(zeros, endless), "sensors": sensors, "known": known}
-        return cls(setup, **{"samples": setup.cut.samples or MAX_RAW_SAMPLES, **defaults, **given})
+        return cls(setup, **{"samples": samples, **defaults, **given})

@@ -7,14 +7,17 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from flank import _runtime
 from flank.errors import FlankError
-from flank.events import Event, ReadingEvent, Status
+from flank.events import Band, Event, ReadingEvent, Status
 from flank.files import PathLike, locked, read_whole, write_whole
 from flank.model import Model
 from flank.signals import MAX_NAME_BYTES, MAX_WEAR_MM, Channel, Context
+
+NO_MODEL = "none"
 
 
 class Monitor:
@@ -23,7 +26,8 @@ class Monitor:
     `feed` works through a block at once. With two threads, one calls `push` and the other `poll`.
     A command acts just before the next sample, and its events come with the next block's.
 
-    `max_tools` and `ring_frames` size the table of tools and the ring, and `spare_bytes` leaves
+    `model` is the default for its tools; see `add_model`. `max_tools`, `max_operations` (twice as
+    many, unless given) and `ring_frames` size its tables and its ring, and `spare_bytes` leaves
     room to swap in a larger model. `trace` and `entry_and_exit` ask for those kinds of event.
     """
 
@@ -32,18 +36,30 @@ class Monitor:
         model: Model,
         *,
         max_tools: int = 256,
+        max_operations: int = 0,
         ring_frames: int = 2**16,
         spare_bytes: int = 2**20,
         trace: bool = False,
         entry_and_exit: bool = False,
     ) -> None:
-        sizes = _native(model), ring_frames, max_tools, spare_bytes
+        sizes = _native(model), ring_frames, max_tools, max_operations, spare_bytes
         in_order = partial(_in_channel_order, model.setup.channels)
         self._native = _runtime.Monitor(*sizes, trace, entry_and_exit, in_order)
         self._feed = self._native.feeder()
         if type(self).feed is Monitor.feed:  # a call less for each block
             vars(self)["feed"] = self._feed
         self.model = model
+        self.models: dict[str, Model] = {}  # those added
+
+    def add_model(self, name: str, model: Model) -> None:
+        """Add a model for the tools that name it.
+
+        It takes the same channels and rate, and has its own trigger, context and limit.
+        """
+        if _checked(name, "a model's name") in (NO_MODEL, *self.models):
+            raise FlankError(f"the name {name!r} is taken")
+        self._native.add_model(name, _native(model))
+        self.models[name] = model
 
     def feed(self, block: ArrayLike, /) -> list[Event]:
         """Work through an array in the model's channel order, or a table that names them."""
@@ -57,17 +73,34 @@ class Monitor:
         """Work through whatever has been pushed."""
         return self._native.poll()
 
-    def new_tool(self, id: str, cuts_done: int = 0) -> None:
-        """A fresh edge is in the spindle, or one that has made `cuts_done` cuts unwatched."""
-        self._native.new_tool(_checked_id(id), cuts_done)
+    def new_tool(self, id: str, cuts_done: int = 0, model: str | None = None) -> None:
+        """A fresh edge is in the spindle, or one that has made `cuts_done` cuts unwatched.
+
+        `model` names one that was added. With "none" it is guarded, but its wear is not estimated.
+        """
+        if model != NO_MODEL:
+            self._named(model)
+        self._native.new_tool(_checked(id), cuts_done, model or "")
+
+    def set_operation(self, name: str | None) -> None:
+        """The cuts that start from now on are this operation, until it or the tool is changed."""
+        self._native.set_operation(_checked(name, "an operation's name") if name else "")
+
+    def forget_operation(self, name: str) -> None:
+        """Free an operation's places. Its next cuts teach it anew."""
+        self._native.forget_operation(_checked(name, "an operation's name"))
+
+    def set_override(self, share: float) -> None:
+        """The actual feed over the programmed one. 0 is a hold."""
+        self._native.set_override(share)
 
     def select_tool(self, id: str) -> None:
         """A known tool is back in the spindle. Any other id gets the advice `unknown`."""
-        self._native.select_tool(_checked_id(id))
+        self._native.select_tool(_checked(id))
 
     def forget_tool(self, id: str) -> None:
         """A tool has left the shop: free its place."""
-        self._native.forget_tool(_checked_id(id))
+        self._native.forget_tool(_checked(id))
 
     def count_cuts(self, cuts: int) -> None:
         """The current tool made so many cuts unwatched. Even 0 settles an uncertain count."""
@@ -101,11 +134,19 @@ class Monitor:
     def set_context(
         self, values: Mapping[str, float | str | None] | None = None, /, **named: float | str | None
     ) -> None:
-        """Give every context value, by name, for the cuts that start from now on."""
-        given, names = {**(values or {}), **named}, self.model.setup.context_names
-        if set(given) != set(names):
-            raise FlankError(f"the model's context is {names}, but got {list(given)}")
-        self._native.set_context([_encode(c, given[c.name]) for c in self.model.setup.context])
+        """Give context values by name, for the cuts that start from now on.
+
+        They go to each model that gets all of its own among them.
+        """
+        given, models = {**(values or {}), **named}, {"": self.model, **self.models}
+        served = {n: m.setup for n, m in models.items() if set(m.setup.context_names) <= set(given)}
+        used = {name for setup in served.values() for name in setup.context_names}
+        if used != set(given) or not (served or self.models):
+            wanted = " or ".join(str(model.setup.context_names) for model in models.values())
+            raise FlankError(f"the model's context is {wanted}, but got {list(given)}")
+        encoded = {n: [_encode(c, given[c.name]) for c in s.context] for n, s in served.items()}
+        for name, numbers in encoded.items():
+            self._native.set_context(name, numbers)
 
     def start_cut(self, within: int = 0) -> None:
         """Without a trigger, a cut starts here. With one, load must come `within` so many samples.
@@ -113,6 +154,10 @@ class Monitor:
         0 stands for a cut's length. If none comes, the tool is missing.
         """
         self._native.start_cut(within)
+
+    def end_cut(self) -> None:
+        """Without a trigger, the cut ends here. With one, an announced cut must have come."""
+        self._native.end_cut()
 
     def set_gate(self, open: bool) -> None:
         """While the gate is closed, as for rapids, samples are counted and otherwise ignored."""
@@ -135,15 +180,35 @@ class Monitor:
         """The status as it would be with each known tool in the spindle."""
         return self._native.tools()
 
+    def band(self, channel: str | None = None) -> Band | None:
+        """What the guard holds the current tool to in this operation; None while it is learning.
+
+        Without a `channel`, the one that it chiefly goes by.
+        """
+        names = self.model.setup.channel_names
+        if channel is not None and channel not in names:
+            raise FlankError(f"no channel {channel!r}, only {names}")
+        index, width, *rows = self._native.band(-1 if channel is None else names.index(channel))
+        return Band(names[index], width * np.arange(len(rows[0])), *rows) if width else None
+
     def acknowledge(self) -> None:
         """Clear the latched alarms."""
         self._native.acknowledge()
 
-    def set_limit(self, limit: float | None) -> None:
-        """Replace the model's limit, in mm or as a share of life. None restores it."""
+    def set_limit(self, limit: float | None, model: str | None = None) -> None:
+        """Replace a model's limit, in mm or as a share of life. None restores it."""
+        named = self._named(model)
         if limit is not None:
-            self.model.check_limit(limit)
-        self._native.set_limit(math.nan if limit is None else limit)
+            named.check_limit(limit)
+        self._native.set_limit(model or "", math.nan if limit is None else limit)
+
+    def set_load_limit(self, limit: float | None) -> None:
+        """A tool with no model is to be changed once its `load` reaches this, such as 1.3."""
+        self._native.set_load_limit(math.nan if limit is None else limit)
+
+    def set_lag(self, seconds: float) -> None:
+        """The time constant with which the signals follow a change of feed. It starts at 0.07."""
+        self._native.set_lag(seconds)
 
     def set_warning(self, cuts: int) -> None:
         """How many cuts before `change` the advice is `change_soon`. It starts at 2."""
@@ -157,10 +222,14 @@ class Monitor:
         """Call now and then with a monotonic time. No sample for `timeout_ns` is a sensor fault."""
         self._native.check_clock(now_ns, timeout_ns)
 
-    def swap_model(self, model: Model) -> None:
+    def swap_model(self, model: Model, name: str | None = None) -> None:
         """Go on with a retrained model, between cuts. Counts are kept and histories dropped."""
-        self._native.swap_model(_native(model))
-        self.model = model
+        self._named(name)
+        self._native.swap_model(name or "", _native(model))
+        if name:
+            self.models[name] = model
+        else:
+            self.model = model
 
     def state(self) -> bytes:
         """Every tool's counts and history, as `save_state` writes them."""
@@ -186,6 +255,11 @@ class Monitor:
         except FlankError as error:
             raise FlankError(f"{path}: {error}") from None
 
+    def _named(self, name: str | None) -> Model:
+        if name and name not in self.models:
+            raise FlankError(f"no model {name!r} has been added, only {list(self.models)}")
+        return self.models[name] if name else self.model
+
 
 def _in_channel_order(channels: tuple[Channel, ...], table: Any) -> ArrayLike:
     from flank.monitor.columns import in_channel_order
@@ -193,12 +267,12 @@ def _in_channel_order(channels: tuple[Channel, ...], table: Any) -> ArrayLike:
     return in_channel_order(table, channels)
 
 
-def _checked_id(id: str) -> str:
-    if not isinstance(id, str):
-        raise TypeError(f"a tool's id is text, not {type(id).__name__}")
-    if not 0 < len(id.encode()) <= MAX_NAME_BYTES or "\0" in id:
-        raise FlankError(f"a tool's id must be text of 1 to {MAX_NAME_BYTES} bytes")
-    return id
+def _checked(name: str, what: str = "a tool's id") -> str:
+    if not isinstance(name, str):
+        raise TypeError(f"{what} is text, not {type(name).__name__}")
+    if not 0 < len(name.encode()) <= MAX_NAME_BYTES or "\0" in name:
+        raise FlankError(f"{what} must be text of 1 to {MAX_NAME_BYTES} bytes")
+    return name
 
 
 def _native(model: Model) -> _runtime.Model:

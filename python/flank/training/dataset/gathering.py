@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,9 +14,11 @@ from flank.events import TraceEvent
 from flank.model.parts import ModelParts
 from flank.network import SLICE_SAMPLES, FrontEnd
 from flank.signals import MAX_RAW_SAMPLES
-from flank.training.dataset import guard
 from flank.training.dataset.clocks import paces
+from flank.training.dataset.guard import learn_references
 from flank.training.dataset.limits import with_limits
+
+BEFORE_THE_EXIT = 0.8  # of the time for which a cut has load
 
 
 @dataclass(frozen=True)
@@ -35,22 +38,32 @@ def gather(
     campaign, read = _with_seen_categories(campaign), read or remembering(campaign)
     parts = ranges_of(campaign, read, progress)
     found = _usable(list(trace_cuts(parts, campaign, read)), campaign)
+    if campaign.setup.cut.is_learned:
+        parts = _with_windows(parts, found)
+        found = _usable(list(trace_cuts(parts, campaign, read)), campaign)
     parts = with_limits(parts, campaign, [trace for _, trace in found])
-    band = None if campaign.setup.cut.repeat else guard.fit_band(parts, _good(found))
 
     if front_end:
         _check_lengths(front_end, found, campaign)
-    measuring = replace(parts, guard=band and guard.measuring(band), network=front_end)
-    traced = list(trace_cuts(measuring, campaign, read))
-    fitted = band and guard.fit_margins(parts, band, _good(_usable(traced, campaign)))
-    cuts = tuple(cut for cut, _ in traced)
+    parts = replace(parts, network=front_end)
+    cuts = tuple(cut for cut, _ in trace_cuts(parts, campaign, read))
     pace = paces(campaign, [(cut.recording, cut.number) for cut in cuts])
-    known = replace(parts.known, paces=pace)
-    return Gathered(
-        replace(parts, guard=fitted, known=known),
-        cuts,
-        _left_out(cuts),
-    )
+    parts = replace(parts, known=replace(parts.known, paces=pace))
+    references = learn_references(parts, campaign, read)
+    return Gathered(replace(parts, references=references), cuts, _left_out(cuts))
+
+
+def _with_windows(parts: ModelParts, whole: list[tuple[Cut, TraceEvent]]) -> ModelParts:
+    """Each operation's window ends before nearly all of its cuts do, and before their exits."""
+    lengths = defaultdict(list)
+    for cut, trace in whole:
+        lengths[cut.recording.operation or ""].append(trace.end - trace.start)
+    share = BEFORE_THE_EXIT if parts.setup.trigger else 1
+    windows = {
+        name: max(1, int(share * np.quantile(seen, 0.05, method="lower")))
+        for name, seen in lengths.items()
+    }
+    return replace(parts, windows=windows, samples=max(windows.values()))
 
 
 def _with_seen_categories(campaign: Campaign) -> Campaign:
@@ -74,12 +87,6 @@ def _usable(
         f"{campaign.folder}: no recording holds a usable cut (for one, {first}); check [trigger] "
         "and [cut] in campaign.toml with `flank inspect`"
     )
-
-
-def _good(usable: list[tuple[Cut, TraceEvent]]) -> list[TraceEvent]:
-    """A tool's last cut may be its failure, which the guard must not take for normal."""
-    good = [trace for cut, trace in usable if not (cut.is_last and cut.recording.end_of_life)]
-    return good or [trace for _, trace in usable]
 
 
 def _check_lengths(

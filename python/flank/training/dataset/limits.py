@@ -34,7 +34,7 @@ def with_limits(parts: ModelParts, campaign: Campaign, traces: Sequence[TraceEve
     )
     return replace(
         parts,
-        samples=parts.setup.cut.samples or int(lengths.max()),
+        samples=parts.setup.cut.samples or max([int(lengths.max()), *parts.windows.values()]),
         short_share=min(NEVER_SHORT, 0.15 + 1.5 * float(usual_most(quiet))),
         sensors=sensors,
         known=Known(*_known_signals(mean, high - low), _known_context(campaign), parts.known.paces),

@@ -1,0 +1,124 @@
+#include "guard/band.h"
+
+namespace flank {
+namespace {
+
+// Times the reference. An edge's first cuts are held only loosely to those of other edges.
+constexpr float kLow = 0.5f, kLooseLow = 0.3f;
+constexpr float kLeastHigh = 1.4f, kMostHigh = 1.8f, kLooseHigh = 2.2f, kPartWornHigh = 3;
+constexpr float kHighScatters = 5;
+constexpr uint32_t kLooseCuts = 2;
+
+// Shares of the peak.
+constexpr float kHeadroom = 0.1f, kExitHeadroom = 0.4f;
+constexpr float kLeastStep = 0.2f, kLeastOtherStep = 0.3f;  // on the lead channel, and the others
+
+constexpr float kStepFactor = 1.5f;  // times what good cuts did
+
+// NaN if none of these bins was seen.
+Quad most_between(const Profile& steps, int first, int last, int q) {
+  Quad most = all(-1);
+  for (int bin = std::max(first, 0); bin <= std::min(last, kGuardBins - 1); ++bin)
+    most = higher(most, steps[bin][q]);
+  return most < 0 ? all(NAN) : most;
+}
+
+}  // namespace
+
+void Band::set(const Setup& setup, const Reference& operation, const Edge* edge, bool is_new,
+               float slack) {
+  setup_ = &setup;
+  operation_ = &operation;
+  slack_ = slack;
+  const bool has_usual = edge && edge->has_usual();
+  is_loose_ = !has_usual || edge->cuts < kLooseCuts;
+  is_off_ = edge && edge->relearns > 0;
+  count_ = 0;
+  if (has_usual) profiles_[count_++] = &edge->usual;
+  if (is_loose_) profiles_[count_++] = &operation.start;
+  if (edge && (edge->other_kind == Edge::warned || edge->other_kind == Edge::former))
+    profiles_[count_++] = &edge->other;
+
+  const LoadedBins loaded = usual().loaded_bins(operation.lead);
+  exit_ = loaded.count ? loaded.bins[loaded.count - 1] + 1 : 0;
+  low_share_ = 1 - (1 - (is_loose_ ? kLooseLow : kLow)) * slack;
+  for (int q = 0; q < setup.quads(); ++q) {
+    const Quad usual_peak = usual().peak(q);
+    Quad peak = higher(magnitude(usual_peak), setup.repeats && edge ? edge->top[q] : Quad{});
+    for (int i = 1; i < count_; ++i) peak = higher(peak, magnitude(profiles_[i]->peak(q)));
+    peak_[q] = usual_peak < 0 ? -peak : peak;
+    Quad high = higher(all(kLeastHigh), 1 + kHighScatters * operation.scatter.of_level(q));
+    high = setup.repeats ? all(kLooseHigh) : lower(high, all(kMostHigh));
+    if (is_loose_) high = all((is_new || has_usual) && !setup.repeats ? kLooseHigh : kPartWornHigh);
+    high_factor_[q] = 1 + (high - 1) * slack;
+  }
+}
+
+// Loads count up from idle here, whichever way their channel goes.
+Band::Range Band::loads_near(int bin, int q) const {
+  const Quad sign = peak_[q] < 0 ? all(-1) : all(1), peak = magnitude(peak_[q]);
+  Range range{bin == 0 ? Quad{} : peak, Quad{}};
+  for (int i = 0; i < count_; ++i) {
+    const auto load = [&](int offset) {
+      return sign * (*profiles_[i])[std::min(std::max(bin + offset, 0), kGuardBins - 1)][q];
+    };
+    // Where no cut was seen, the load may be anything up to the peak.
+    const Quad here = load(0), before = load(-1), after = load(1);
+    range.least = lower(lower(lower(range.least, known_or(here, Quad{})), before), after);
+    range.most = higher(higher(higher(range.most, known_or(here, peak)), before), after);
+    const Quad ahead = load(leeway(bin));
+    range.least = lower(range.least, setup_->has_trigger() ? known_or(ahead, Quad{}) : ahead);
+    range.most = higher(range.most, load(-1 - bin / 16));
+  }
+  return range;
+}
+
+Band::Limits Band::at(int bin, int q, const Feed::Span& feed, Quad seen) const {
+  const Quad endless = all(INFINITY), peak = magnitude(peak_[q]), unit = higher(peak, seen);
+  const Lanes is_upward = peak_[q] >= 0;
+  const Range loads = setup_->repeats ? Range{Quad{}, peak} : loads_near(bin, q);
+  const bool is_exit = bin >= exit_;
+
+  const int reach = is_off_ ? kGuardBins : is_exit ? leeway(bin) : 1;
+  const Quad rises = most_between(operation_->rises, bin - reach, bin + reach, q),
+             falls = most_between(operation_->falls, bin - reach, bin + reach, q);
+  const Quad least = lane_of(operation_->lead, q) ? all(kLeastStep) : all(kLeastOtherStep);
+  // Up to two thirds of a step's limit is what good cuts do; only the rest is margin.
+  const Quad scale = unit * ((2 + slack_) / 3 * (is_off_ ? 2 : 1));
+  const auto step_limit = [&](Quad learned, bool is_excused) {
+    const Quad limit = higher(learned * (kStepFactor * feed.step_gain), least * feed.usual_gain);
+    return is_excused || setup_->repeats ? endless : known_or(limit * scale, endless);
+  };
+
+  const Quad noise = higher(higher(Quad{}, rises), falls) * peak;
+  Quad low = loads.least * (low_share_ * feed.least_gain) - noise;
+  Quad high = (loads.most * high_factor_[q] + peak * (kHeadroom * slack_)) * feed.most_gain + noise;
+  if (is_exit) high = higher(high, (loads.most + peak * (kExitHeadroom * slack_)) * feed.most_gain);
+  if (is_exit && is_loose_) high = higher(high, peak * high_factor_[q] * feed.most_gain);
+  if (is_off_) high = endless;
+  if (is_off_ || setup_->repeats || feed.may_unload || (is_loose_ && bin < kWindowBins / 4))
+    low = -endless;
+  low = loads.least > peak * kHeadroom ? low : -endless;
+
+  const Quad more = step_limit(is_upward ? rises : falls, feed.has_risen),
+             less = step_limit(is_upward ? falls : rises, feed.has_fallen || feed.may_unload);
+  const Lanes is_watched = lanes_in(operation_->watched, q);
+  const auto watched = [&](Quad limit, Quad otherwise) { return is_watched ? limit : otherwise; };
+  return {watched(setup_->no_load(q) + (is_upward ? low : -high), -endless),
+          watched(setup_->no_load(q) + (is_upward ? high : -low), endless),
+          watched(is_upward ? more : less, endless), watched(is_upward ? less : more, endless)};
+}
+
+void Band::read(uint32_t grid, float drift, flank_band& band) const {
+  const int q = band.channel / kQuad, i = band.channel % kQuad;
+  band.bins = setup_->repeats ? 1 : kGuardBins;
+  band.bin_frames = setup_->repeats ? grid : double(grid) / kWindowBins;
+  for (uint32_t bin = 0; bin < band.bins; ++bin) {
+    const Limits limits = at(int(bin), q, {}, Quad{});
+    band.low[bin] = limits.low[i] + drift;
+    band.usual[bin] = usual()[int(bin)][q][i] + setup_->no_load(q)[i] + drift;
+    band.high[bin] = limits.high[i] + drift;
+  }
+}
+
+}  // namespace flank

@@ -1,0 +1,45 @@
+// Where a cut's moving mean must stay, and how far it may step, bin by bin.
+#pragma once
+
+#include "guard/reference.h"
+#include "stream/feed.h"
+
+namespace flank {
+
+class Band {
+ public:
+  // In the channels' own units and directions. An infinite limit is never met.
+  struct Limits {
+    Quad low, high, rise, fall;
+  };
+
+  // `edge` is null before its first cut. Without `is_new`, it may be part worn by then.
+  void set(const Setup& setup, const Reference& operation, const Edge* edge, bool is_new,
+           float slack);
+
+  // `seen` is the cut's own peak so far, since a heavier cut takes larger steps.
+  Limits at(int bin, int q, const Feed::Span& feed, Quad seen) const;
+
+  // For the channel that `band` names, at the programmed feed.
+  void read(uint32_t grid, float drift, flank_band& band) const;
+
+  const Profile& usual() const { return *profiles_[0]; }
+  const Quad* peak() const { return peak_; }  // with its sign
+
+ private:
+  struct Range {
+    Quad least, most;
+  };
+
+  Range loads_near(int bin, int q) const;
+
+  const Setup* setup_;
+  const Reference* operation_;
+  const Profile* profiles_[3];
+  int count_, exit_;  // the bin from which the tool may be leaving the work
+  bool is_loose_, is_off_;
+  float slack_, low_share_;
+  Quad peak_[kMaxQuads], high_factor_[kMaxQuads];
+};
+
+}  // namespace flank

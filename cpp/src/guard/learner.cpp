@@ -1,0 +1,215 @@
+#include "guard/learner.h"
+
+#include <utility>
+
+#include "guard/channels.h"
+
+namespace flank {
+namespace {
+
+constexpr uint32_t kAgreeingCuts = 3;  // in a row, that become the edge's reference
+constexpr uint32_t kUnusedCuts = 5;    // after which its other profile is dropped
+constexpr uint32_t kStartCuts = 6;     // that an operation's start is a running mean of
+constexpr float kNewEdge = 0.15f;      // more difference from the edges before
+constexpr float kStepDecay = 0.98f, kTopDecay = 0.995f;  // in a cut
+
+// Cuts that differ by more than these factors are not the same operation.
+constexpr float kMostLengthRatio = 1.35f, kMostGain = 1.6f;
+
+// A first cut is made to fill between these many bins, which leaves room for a longer one.
+constexpr uint64_t kFewestBins = 20, kMostBins = 56;
+
+bool is_within(float ratio, float factor) { return ratio < factor && ratio * factor > 1; }
+
+}  // namespace
+
+void Learner::begin(const Setup& setup, Reference& operation, Edge& edge, bool is_new,
+                    bool is_overload_latched) {
+  setup_ = &setup;
+  operation_ = &operation;
+  edge_ = &edge;
+  is_new_ = is_new;
+  // Twice the operator has found the tool sound, so what is known of the operation must be wrong.
+  if (edge.relearns > 1) operation.restart();
+  if (std::exchange(edge.restarts, operation.restarts) != operation.restarts) edge.forget_cuts();
+  is_relearning_ = edge.relearns > 0;
+  if (!std::exchange(edge.awaits_acknowledgement, false)) return;
+  if (is_overload_latched) edge.run = 0;
+  if (edge.run >= kAgreeingCuts) adopt_other();
+}
+
+Verdict Learner::judge(Tally& cut, Lesson lesson, float slack) {
+  Reference& operation = *operation_;
+  if (operation.cuts == 0) operation.lead = lead_channel(*setup_, cut);
+  const int lead = operation.lead, quads = setup_->quads();
+  cut.sum_up_ripple(lead);
+  difference_ = {cut.loads, usual(), lead};
+  likeness_ = like_usual;
+  if (lesson == Lesson::nothing) return {};
+  Verdict verdict{FLANK_WARNING_NONE, measure_load(cut, lesson)};
+  const bool is_rough = !edge_->has_usual() && operation.start_cuts == 0;
+  if (operation.is_learning(*setup_) || is_relearning_) return verdict;
+
+  // How the load follows the feed is known only roughly, and how its ripple does, hardly at all.
+  const Allowance for_feed{cut.feed_stray / 4, 2 * cut.feed_stray, cut.feed_stray / 2, slack};
+  Allowance allowance = for_feed;
+  if (edge_->cuts < 2) allowance.level += kNewEdge, allowance.shape += kNewEdge;
+  if (!is_rough) verdict.warning = operation.scatter.judge(difference_, lead, quads, allowance);
+  if (!verdict.warning && lesson == Lesson::sound) return verdict;
+
+  likeness_ = like_neither;
+  if (edge_->other_kind != Edge::none) {
+    const Difference from_other(cut.loads, edge_->other, lead);
+    other_gain_ = from_other.gain;
+    if (!operation.scatter.judge(from_other, lead, quads, for_feed)) likeness_ = like_other;
+  }
+  const bool was_told = likeness_ == like_other && edge_->other_kind != Edge::overloaded &&
+                        (edge_->run > 0 || edge_->other_kind == Edge::former);
+  if (was_told || lesson != Lesson::sound) verdict.warning = FLANK_WARNING_NONE;
+  return verdict;
+}
+
+// The level is the mean load weighted by itself, so that air before and after hardly counts.
+float Learner::measure_load(const Tally& cut, Lesson lesson) {
+  const int lead = operation_->lead;
+  float sum = 0, squares = 0;
+  for (int bin = 0; bin < cut.loads.extent(); ++bin) {
+    const float seen = cut.loads.at(bin, lead);
+    const float load = std::isnan(seen) ? usual().at(bin, lead) * difference_.gain : seen;
+    if (!std::isnan(load)) sum += std::abs(load), squares += load * load;
+  }
+  Edge& edge = *edge_;
+  const float level = squares / sum;
+  load_before_ = edge.last_load;
+  if (!(level > 0)) return NAN;
+  if (edge.first_cuts < teaching_cuts(*setup_) && lesson == Lesson::sound)
+    edge.first_level += (level - edge.first_level) / float(++edge.first_cuts);
+  if (edge.first_cuts == 0 || !is_new_) return NAN;
+  return edge.last_load = level / edge.first_level;
+}
+
+void Learner::teach(Tally& cut, uint64_t whole_length, bool has_window, Lesson lesson) {
+  const auto length = uint32_t(std::min<uint64_t>(whole_length, FLANK_MAX_CUT_SAMPLES));
+  if (lesson == Lesson::nothing || cut.loads.extent() == 0) return;
+  if (operation_->is_learning(*setup_)) {
+    learn_operation(cut, length, has_window);
+  } else if (is_relearning_ && lesson == Lesson::sound) {
+    relearn(cut, length, has_window);
+  } else if (likeness_ == like_usual && lesson == Lesson::sound) {
+    follow(cut, length);
+  } else if (!is_relearning_) {
+    note_change(cut, lesson);
+  }
+  for (int q = 0; q < setup_->quads() && setup_->repeats; ++q) {
+    // Windows in the air must not make the load that returns look like an overload.
+    Quad& top = edge_->top[q];
+    top = cut.peak[q] > top / 2 ? top * kTopDecay : top;
+    if (lesson == Lesson::sound) top = higher(top, cut.peak[q]);
+  }
+}
+
+bool Learner::agrees_so_far(const Tally& cut, uint32_t length) const {
+  return cut.grid() == operation_->grid && is_within(difference_.gain, kMostGain) &&
+         is_within(float(length) / float(operation_->length), kMostLengthRatio);
+}
+
+// Among the first cuts nothing tells which was the odd one, so one that differs starts anew.
+void Learner::learn_operation(Tally& cut, uint32_t length, bool has_window) {
+  Reference& operation = *operation_;
+  if (operation.cuts > 0 && !agrees_so_far(cut, length)) {
+    operation.restart();
+    edge_->restarts = operation.restarts;
+    edge_->forget_cuts();
+    edge_->first_cuts = 0;  // its level may have been the odd one's
+  }
+  if (operation.cuts == 0) {
+    const auto fills = [&](uint64_t bins) {
+      return uint64_t(length) * kWindowBins > bins * cut.grid();
+    };
+    if (!has_window && !fills(kFewestBins) && cut.grid() > kWindowBins) return;
+    if (!has_window && fills(kMostBins) && cut.grid() <= FLANK_MAX_CUT_SAMPLES / 2)
+      cut.widen_bins();
+    operation.grid = cut.grid();
+    operation.scatter.begin(cut.ripple_frames / 2);
+  }
+  follow(cut, length);
+}
+
+void Learner::relearn(Tally& cut, uint32_t length, bool has_window) {
+  Reference& operation = *operation_;
+  edge_->forget_cuts();
+  if (operation.length > 0 && !is_within(float(length) / float(operation.length), kMostLengthRatio))
+    return learn_operation(cut, length, has_window);
+  edge_->usual.copy(cut.loads);
+  edge_->cuts = teaching_cuts(*setup_);
+  // The next edge will meet the changed process too, without this one's wear.
+  operation.start.blend(cut.loads, 0.5f, 1, 1 / load_before_);
+  learn_steps(cut);
+}
+
+void Learner::follow(const Tally& cut, uint32_t length) {
+  Reference& operation = *operation_;
+  Edge& edge = *edge_;
+  const bool is_learning = operation.is_learning(*setup_), is_as_programmed = cut.feed_stray == 0;
+  if (edge.has_usual() && (is_as_programmed || is_learning))
+    operation.scatter.take(difference_, setup_->quads());
+  if (is_learning || (is_new_ && edge.cuts < teaching_cuts(*setup_))) {
+    operation.start_cuts = std::min(operation.start_cuts, kStartCuts - 1) + 1;
+    operation.start.blend(cut.loads, 1 / float(operation.start_cuts), difference_.gain);
+  }
+  const float weight = edge.has_usual() ? 0.5f : 1;
+  if (!edge.has_usual()) edge.usual.copy(operation.start);
+  edge.usual.blend(cut.loads, weight, difference_.gain);
+  if (is_as_programmed || is_learning) learn_steps(cut);
+  operation.length = operation.length ? uint32_t((3ull * operation.length + length) / 4) : length;
+  operation.cuts += operation.cuts < UINT32_MAX;
+  operation.watched = channels_to_watch(*setup_, operation, edge.usual);
+  edge.cuts += edge.cuts < UINT32_MAX;
+  edge.run = edge.relearns = 0;
+  if (++edge.unused >= kUnusedCuts) edge.other_kind = Edge::none;
+}
+
+void Learner::note_change(const Tally& cut, Lesson lesson) {
+  Edge& edge = *edge_;
+  if (edge.has_usual() && lesson == Lesson::sound && likeness_ == like_neither &&
+      cut.feed_stray == 0)
+    operation_->scatter.take(difference_, setup_->quads());
+  if (likeness_ == like_other) {
+    edge.other.blend(cut.loads, 0.5f, other_gain_);
+  } else {
+    edge.other.copy(usual());
+    edge.other.blend(cut.loads, 1, difference_.gain);
+    edge.run = 0;
+  }
+  edge.unused = 0;
+  edge.awaits_acknowledgement = lesson == Lesson::overload;
+  edge.other_kind = lesson == Lesson::overload ? Edge::overloaded : Edge::warned;
+  if (++edge.run < kAgreeingCuts) return;
+  learn_steps(cut);
+  if (lesson == Lesson::sound) adopt_other();
+}
+
+void Learner::adopt_other() {
+  Edge& edge = *edge_;
+  if (is_new_ && !edge.has_usual()) operation_->start.blend(edge.other, 0.5f, 1);
+  edge.other_kind = edge.has_usual() ? Edge::former : Edge::none;
+  std::swap(edge.usual, edge.other);
+  edge.cuts = std::max(edge.cuts, teaching_cuts(*setup_));
+  edge.run = 0;
+}
+
+void Learner::learn_steps(const Tally& cut) {
+  const auto learn = [&](Profile& learned, const Profile& seen) {
+    for (int q = 0; q < seen.quads(); ++q) {
+      const Quad per_peak = 1 / cut.peak[q];
+      for (int bin = 0; bin < seen.extent(); ++bin) {
+        const Quad old = learned[bin][q], step = seen[bin][q] * per_peak;
+        learned.edit(bin)[q] = known_or(higher(step, old * kStepDecay), old);
+      }
+    }
+  };
+  learn(operation_->rises, cut.rises);
+  learn(operation_->falls, cut.falls);
+}
+
+}  // namespace flank

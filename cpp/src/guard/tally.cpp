@@ -1,0 +1,101 @@
+#include "guard/tally.h"
+
+namespace flank {
+namespace {
+
+// Ripple is the mean change from frame to frame. A chunk's first frames tell it well enough.
+constexpr int kRippleFrames = 32;
+
+Quad ripple_of(const Quad* frames, int count) {
+  Quad sum{};
+  for (int i = 0; i < count; ++i) sum += magnitude(frames[i] - frames[i - 1]);
+  return sum / float(count);
+}
+
+}  // namespace
+
+void Tally::place(Arena& arena, int quads) {
+  for (Profile* profile : {&loads, &rises, &falls, &ripples_}) {
+    if (Quad* storage = arena.take<Quad>(Profile::kRows * quads)) *profile = {storage, quads};
+  }
+}
+
+void Tally::begin(const Setup& setup, uint32_t grid, bool may_grow) {
+  // Windows that repeat have one bin, but the sensor checks need several chunks to compare.
+  constexpr uint32_t kFewestChunks = 8;
+  setup_ = &setup;
+  bins_ = {grid, setup.repeats ? kFewestChunks : kWindowBins};
+  may_grow_ = may_grow && !setup.repeats;
+  bin_ = 0;
+  filled_ = feed_stray = ripple_frames = 0;
+  for (Profile* profile : {&loads, &rises, &falls, &ripples_}) profile->clear();
+  std::fill_n(peak, kMaxQuads, Quad{});
+}
+
+uint64_t Tally::start_chunk(uint64_t position) {
+  may_grow_ &= grid() <= FLANK_MAX_CUT_SAMPLES / 2;
+  if (may_grow_ && position >= 2ull * grid()) widen_bins();
+  if (bins_.bin < kGuardBins) bins_.reach(std::min<uint64_t>(position, 2ull * grid()));
+  const int bin = setup_->repeats ? 0 : std::min(bins_.bin, kGuardBins - 1);
+  if (bin != bin_) bin_ = bin, filled_ = 0;
+  return bins_.end > position ? bins_.end : kEndless;
+}
+
+void Tally::widen_bins() {
+  const auto mean = [](Quad a, Quad b) { return known_or(known_or((a + b) / 2, a), b); };
+  const auto most = [](Quad a, Quad b) { return higher(known_or(a, b), b); };
+  loads.halve(mean);
+  ripples_.halve(mean);
+  rises.halve(most);
+  falls.halve(most);
+  bins_ = {2 * grid(), kWindowBins};
+}
+
+void Tally::take(const Chunk& chunk, const Feed& feed) {
+  const bool is_first = filled_ == 0;
+  const int counted = std::min(chunk.frames, kRippleFrames);
+  filled_ += float(chunk.frames);
+  ripple_frames += float(counted);
+  feed_stray = std::max(feed_stray, feed.stray());
+  const float weight = is_first ? 1 : float(chunk.frames) / filled_;
+  const auto average = [&](Quad& mean, Quad x) {
+    mean = is_first ? x : mean + (x - mean) * weight;
+  };
+  const auto keep_most = [&](Quad& most, Quad x) { most = is_first ? x : higher(most, x); };
+  for (int q = 0; q < chunk.quads; ++q) {
+    const Quad load = (chunk.mean(q) - setup_->no_load(q)) * feed.to_programmed();
+    peak[q] = higher(peak[q], magnitude(load));
+    average(loads.edit(bin_)[q], load);
+    average(ripples_.edit(bin_)[q], ripple_of(chunk.quad(q), counted));
+    keep_most(rises.edit(bin_)[q], chunk.summary[q].step_high);
+    keep_most(falls.edit(bin_)[q], -chunk.summary[q].step_low);
+  }
+}
+
+void Tally::sum_up_ripple(int lead) {
+  const LoadedBins loaded = loads.loaded_bins(lead);
+  const int first = loaded.count / 4;  // the entry may still ring
+  for (int q = 0; q < loads.quads(); ++q) {
+    Quad sum{}, least = all(INFINITY);
+    for (int i = first; i < loaded.count; ++i) {
+      sum += ripples_[loaded.bins[i]][q];
+      least = lower(least, ripples_[loaded.bins[i]][q]);
+    }
+    // A channel that clips shows no ripple there.
+    loads.ripple()[q] = least > 0 ? sum / float(loaded.count - first) : all(NAN);
+  }
+}
+
+void Tally::come_to_rest() {
+  const int extent = loads.extent();
+  for (int q = 0; q < loads.quads() && extent > 0; ++q) {
+    // Only the trigger channel is known to be back at its idle level; another may linger.
+    const Quad rest = only(~lane_of(setup_->trigger, q), loads[extent - 1][q]);
+    for (int bin = extent; bin < kGuardBins; ++bin) {
+      loads.edit(bin)[q] = rest;
+      rises.edit(bin)[q] = falls.edit(bin)[q] = Quad{};
+    }
+  }
+}
+
+}  // namespace flank

@@ -1,0 +1,52 @@
+// How far an edge's load has risen, which is all that tells its wear without a model.
+#pragma once
+
+#include "guard/learner.h"
+#include "wear/advice.h"
+
+namespace flank {
+
+class LoadTrend {
+ public:
+  // `operation` is any number that tells it from the others.
+  void take(const Verdict& verdict, uint32_t operation, bool was_learning) {
+    last_ = verdict.load;
+    warning_ = verdict.warning;
+    was_learning_ = was_learning;
+    if (!std::isnan(last_) && (operation == highest_in_ || !(last_ < highest_)))
+      highest_ = last_, highest_in_ = operation;
+  }
+
+  float last() const { return last_; }
+  int32_t warning() const { return warning_; }
+  bool was_learning() const { return was_learning_; }
+
+  // For a sound cut that no model judged.
+  void advise_by(float limit, flank_wear& wear) const {
+    constexpr float kSoon = 0.8f;  // of the way to the limit
+    if (was_learning_) wear.reason = FLANK_REASON_LEARNING;
+    if (was_learning_ || std::isnan(limit)) return;
+    if (std::isnan(highest_)) return advise(wear, FLANK_ADVICE_UNKNOWN, FLANK_REASON_NO_FIRST_CUTS);
+    if (highest_ < 1 + kSoon * (limit - 1))
+      return advise(wear, FLANK_ADVICE_CONTINUE, FLANK_REASON_NONE);
+    advise(wear, highest_ < limit ? FLANK_ADVICE_CHANGE_SOON : FLANK_ADVICE_CHANGE,
+           FLANK_REASON_LIMIT);
+  }
+
+  template <typename File>
+  void fields(File& file) {
+    file.reals("load.last", &last_, 1);
+    file.reals("load.highest", &highest_, 1);
+    file.whole("load.highest_in", highest_in_);
+    file.whole("load.was_learning", was_learning_);
+    file.whole("warning", warning_, 0, FLANK_WARNING_SHAPE);
+  }
+
+ private:
+  float last_ = NAN, highest_ = NAN;  // the highest of its operations' latest loads
+  uint32_t highest_in_ = 0;
+  int32_t warning_ = FLANK_WARNING_NONE;
+  bool was_learning_ = false;
+};
+
+}  // namespace flank
