@@ -27,6 +27,7 @@ HOLES = 60
 MEASURED_EVERY = 10
 WEAR_LIMIT_MM = 0.12
 MAX_TOOLS = 1000
+LIFE_SPREAD = 0.27  # of the logarithm, as among the ten real drills in docs/accuracy.md
 
 PLATE_MM = 5.0
 PLY_MM = PLATE_MM / 26
@@ -74,7 +75,7 @@ def drill_holes(
     tool = _Drill(
         run_in_mm=0.035 * random.lognormal(sigma=0.12),
         # Abrasion grows with the path that the edge slides, and with its speed.
-        wear_rate=(0.2 / feed) ** 0.4 * (rpm / 6000) ** 0.25 * random.lognormal(sigma=0.16),
+        wear_rate=(0.2 / feed) ** 0.4 * (rpm / 6000) ** 0.25 * random.lognormal(sigma=LIFE_SPREAD),
         gains=random.lognormal(sigma=[0.025, 0.03, 0.06, 0.06]),
         runout=random.uniform(0.01, 0.03),
     )
