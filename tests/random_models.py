@@ -5,6 +5,7 @@ size neither vanish nor saturate on their way to the answer.
 """
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,14 +16,16 @@ from flank.network import (
     Dense,
     FrontEnd,
     Gru,
+    Loads,
     Network,
+    Ratios,
     StateHead,
     WearHead,
     share_words,
 )
 from flank.signals import Channel, Context, CutLength, Setup
 
-KINDS = ("envelope", "raw", "spectrum")
+KINDS = ("envelope", "raw", "spectrum", "ratios")
 CONTEXTS = (Context("feed"), Context("material", ("steel", "iron", "CFRP")), Context("depth"))
 RATE_HZ = 1000.0
 
@@ -77,6 +80,20 @@ def _wear_head(random, setup, codes, units, window):
     return WearHead(conditions, cells, window, output, linear, log_shift)
 
 
+def _with_ratios(random, network, count):
+    """Three outputs, and a linear path that reads the loads too."""
+    head, channels = network.head, len(network.encoders)
+    low = random.uniform(-3, -0.5, (count, channels))
+    ratios = Ratios(random.uniform(0.01, 0.3, (1, channels)), low, random.uniform(0, 1, low.shape))
+    shares = np.full(channels, 1 / channels)
+    loads = Loads(random.uniform(0.1, 0.5), int(random.integers(1, 5)), shares, 0.01)
+    weights = _weights(random, len(head.output.weights), 3, 0.4)
+    output = replace(head.output, weights=weights, bias=np.ones(3, np.float32))
+    linear = _weights(random, len(head.linear) + 4 * channels, 3, 0.2)
+    head = replace(head, output=output, linear=linear)
+    return replace(network, head=head, ratios=ratios, loads=loads)
+
+
 def random_parts(
     seed,
     kind="envelope",
@@ -100,13 +117,16 @@ def random_parts(
     if channels is None:
         channels = int(random.choice([1, 2, 3, 4, 5, 7, 9, 16]))
         heard = sorted(random.permutation(channels)[: random.integers(channels) + 1].tolist())
+    heard = range(channels) if kind == "ratios" else heard
     samples = samples or int(random.integers(*((2100, 4500) if kind == "spectrum" else (80, 2500))))
     context = CONTEXTS[: random.integers(follows_feed, 4)] if context is None else context
     cut = CutLength(None, samples, "feed", 60 * RATE_HZ) if follows_feed else CutLength(samples)
     setup = Setup(RATE_HZ, tuple(Channel(f"c{c}") for c in range(channels)), cut, None, context)
 
-    front_end = FrontEnd(kind, tuple(heard), int(random.integers(1, min(samples // 2, 40) + 1)))
-    inputs = {"envelope": 2 * front_end.bins, "raw": samples, "spectrum": 512}[kind]
+    bins = int(random.integers(1, max(1, min(samples // 2, 40)) + 1))
+    bins = max(1, bins // 10 * 10) if kind == "ratios" else bins
+    front_end, ratios = FrontEnd(kind, tuple(heard), bins), 21 if bins > 1 else 1
+    inputs = {"envelope": 2 * bins, "raw": samples, "spectrum": 512, "ratios": ratios}[kind]
     encoders = tuple(_encoder(random, kind, (inputs, *(layers or widths(3)))) for _ in heard)
     codes = sum(len(encoder[-1].bias) for encoder in encoders)
     if states is None:
@@ -120,6 +140,8 @@ def random_parts(
         head = _wear_head(random, setup, codes, units or widths(3), window)
         calibration = Calibration("wear_mm", 10.0, np.array([[0, -0.1, 0.1], [1, 0.9, 1.2]]))
     network = Network(front_end, encoders, head)
+    if kind == "ratios":
+        network = _with_ratios(random, network, ratios)
     return ModelParts.trusting(setup, samples=samples, network=network, calibration=calibration)
 
 
@@ -145,11 +167,13 @@ def random_cuts(model, seed=0, count=7):
     return cuts
 
 
-def run(model, cuts, block=None):
-    """The runtime's events for a new tool's cuts, fed `block` samples at a time."""
-    monitor, events = flank.Monitor(model), []
+def run(model, cuts, block=None, numbers=None):
+    """The runtime's events, with traces, for a tool's cuts, fed `block` samples at a time."""
+    monitor, events = flank.Monitor(model, trace=True), []
     monitor.new_tool("T1")
-    for samples, context in cuts:
+    for at, (samples, context) in enumerate(cuts):
+        if numbers:
+            monitor.count_cuts(numbers[at] - 1 - monitor.status().cuts)
         monitor.set_context(context)
         if not model.setup.trigger:
             monitor.start_cut()
@@ -161,5 +185,8 @@ def run(model, cuts, block=None):
 
 
 def answers_in(events):
-    """The estimates, or rows of probabilities, as `reference.answers` gives them."""
-    return np.array([e.probabilities or e.estimate for e in events if e.event == "cut"], float)
+    """Rows of probabilities, or of the network's first two outputs before the tracker."""
+    if states := [e.probabilities for e in events if e.event == "cut" and e.probabilities]:
+        return np.array(states)
+    outputs = np.vstack([e.arrays["outputs"] for e in events if e.event == "trace"])
+    return outputs[:, :1] if np.isnan(outputs[:, 1]).all() else outputs

@@ -1,9 +1,10 @@
 """The runtime, the float64 reference and both TFLite interpreters give the same answers."""
 
+import itertools
 import json
 import os
 import subprocess
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
@@ -24,6 +25,8 @@ RANDOM = {
     "paper-20202": (0, "raw", {**PAPER, "samples": 20202}),
     "shortest": (0, "envelope", {"samples": 20}),
     "widest": (0, "raw", {"channels": 16, "layers": (256, 17), "units": (256,), "window": 16}),
+    "one-sample": (0, "ratios", {"samples": 1}),
+    "ratios-by-feed": (0, "ratios", {"follows_feed": True}),
     "one-frame": (0, "spectrum", {"samples": 1024}),
     "envelope-by-feed": (0, "envelope", {"follows_feed": True}),
     "spectrum-by-feed": (0, "spectrum", {"follows_feed": True, "samples": 5000}),
@@ -36,7 +39,7 @@ REAL = {
     f"{name}-{preset}": (name, preset)
     for name, preset in [("drilling", "default"), *(("milling", preset) for preset in TRAINED)]
 }
-FEW = ["envelope-1", "raw-1", "spectrum-1", "envelope-by-feed", "spectrum-by-feed", *TRAINED]
+FEW = ["envelope-1", "raw-1", "spectrum-1", "ratios-1", "envelope-by-feed", "spectrum-by-feed", *TRAINED]
 
 
 @pytest.fixture(scope="module")
@@ -81,8 +84,8 @@ def cases(names):
     return pytest.mark.parametrize("case", names, indirect=True)
 
 
-def graph_inputs(model, windows):
-    for number, (samples, context) in enumerate(windows, 1):
+def graph_inputs(model, windows, numbers=None):
+    for number, (samples, context) in zip(numbers or itertools.count(1), windows, strict=False):
         values = reference.front_end_values(model.network.front_end, samples)
         inputs = {f"values_{at}": matrix for at, matrix in enumerate(values)}
         if model.target != "state":
@@ -90,10 +93,11 @@ def graph_inputs(model, windows):
         yield {name: matrix.astype(np.float32) for name, matrix in inputs.items()}
 
 
-def assert_runtime_gives(expected, model, recordings, tolerance):
+def assert_runtime_gives(expected, model, recordings, tolerance, numbers=None):
+    expected = expected if model.target == "state" else expected[:, :2]
     assert np.ptp(expected, axis=0).max() > 30 * tolerance, "answers too alike to prove anything"
     for kernels in flank.kernel_sets():
-        found = answers_in(run(flank.Model(model.data, kernels), recordings))
+        found = answers_in(run(flank.Model(model.data, kernels), recordings, numbers=numbers))
         np.testing.assert_allclose(found, expected, rtol=0, atol=tolerance, err_msg=kernels)
 
 
@@ -114,6 +118,26 @@ def test_the_runtime_agrees_with_litert(case):
     interpreter = Interpreter(model_content=to_tflite(model), num_threads=1)
     expected = tflite_runner.run_tool(interpreter, graph_inputs(model, windows))
     assert_runtime_gives(expected, model, recordings, 1e-4)
+    np.testing.assert_allclose(expected, reference.answers(model, windows), rtol=0, atol=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_all_three_agree_across_cuts_that_were_not_heard(seed):
+    interpreter = needs.package("ai_edge_litert.interpreter").Interpreter
+    model, numbers = random_model(seed, "ratios", window=4), [3, 4, 6, 7, 8, 9, 10, 30, 31]
+    cuts = random_cuts(model, seed, len(numbers))
+    expected = reference.answers(model, cuts, numbers)
+    assert_runtime_gives(expected, model, cuts, 1e-5, numbers)
+    graph = interpreter(model_content=needs.package("flank.tflite").to_tflite(model))
+    found = tflite_runner.run_tool(graph, graph_inputs(model, cuts, numbers))
+    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-4)
+
+
+@cases(["envelope-1", "raw-1", "ratios-1", "caggiano2023"])
+def test_without_a_filter_the_networks_output_is_the_estimate(case):
+    model, recordings, _ = case
+    events = run(model, recordings)
+    assert [e.estimate for e in events if e.event == "cut"] == answers_in(events)[:, 0].tolist()
 
 
 @cases([*FEW, "paper-5000", "widest", "one-frame"])
@@ -141,4 +165,5 @@ def test_events_do_not_depend_on_the_blocks(case, kernels):
     whole = run(model, recordings)
     assert np.isfinite(answers_in(whole)).all()
     for block in 1, 7, 1000:
-        assert run(model, recordings, block) == whole
+        split = run(model, recordings, block)
+        np.testing.assert_equal([asdict(e) for e in split], [asdict(e) for e in whole])

@@ -7,23 +7,29 @@ import sys
 
 import numpy as np
 
+ANSWERS = "estimate", "joined_estimate", "expected", "probabilities"
+
 
 def run_tool(interpreter, cuts):
-    """Each cut is a dict of the graph's inputs, but for `history` and `present`."""
+    """Each cut is a dict of its `values_*` and `conditions`. Returns a row of answers for each."""
     graph = interpreter.get_signature_runner()
-    details = graph.get_input_details()
-    memory = {
-        n: np.zeros(details[n]["shape"], "f4") for n in ("history", "present") if n in details
-    }
-    answers = []
+    inputs = {n: np.zeros(about["shape"], "f4") for n, about in graph.get_input_details().items()}
+    answers, last_number = [], 0
     for cut in cuts:
-        outputs = graph(**cut, **memory)
-        if memory:
-            memory["history"] = np.vstack([memory["history"][1:], outputs["features"]])
-            memory["present"] = np.vstack([memory["present"][1:], np.ones((1, 1), "f4")])
-        answers.append(
-            outputs["estimate"][0, 0] if "estimate" in outputs else outputs["probabilities"][0]
-        )
+        if "since" in inputs:
+            inputs["since"][:] = cut["conditions"][0, 0] - last_number
+            last_number = cut["conditions"][0, 0]
+            if "present" in inputs and inputs["since"] > 1:
+                inputs["present"][:] = 0
+        outputs = graph(**{**inputs, **cut})
+        if "history" in inputs:
+            inputs["history"] = np.vstack([inputs["history"][1:], outputs["features"]])
+            inputs["present"] = np.vstack([inputs["present"][1:], np.ones((1, 1), "f4")])
+        if "seen" in inputs:
+            inputs["seen"] += 1
+            inputs["earlier_mean_levels"] = outputs["mean_levels"]
+            inputs["earlier_first_levels"] = outputs["first_levels"]
+        answers.append(np.hstack([outputs[name][0] for name in ANSWERS if name in outputs]))
     return np.array(answers)
 
 

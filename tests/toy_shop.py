@@ -7,7 +7,6 @@ import numpy as np
 from flank.campaign import Campaign, CampaignWriter
 from flank.signals import Channel, Context, CutLength, Setup, Trigger
 from flank.training import load_preset
-from flank.training.presets import Schedule
 
 LIMIT = 0.3
 LIVES = (14, 22, 17, 26, 12)
@@ -19,11 +18,8 @@ SETUP = Setup(
     context=(Context("feed"),),
 )
 _default = load_preset("default")
-QUICK = replace(
-    _default,
-    encoder=replace(_default.encoder, schedule=Schedule(20, 0.001)),
-    recurrent=replace(_default.recurrent, schedule=Schedule(60, 0.01, anneal=True)),
-)
+_short = replace(_default.recurrent.schedule, steps=40)
+QUICK = replace(_default, recurrent=replace(_default.recurrent, schedule=_short))
 
 
 def signals(random, worn, feed=0.2):

@@ -18,23 +18,29 @@ void Belief::take_cut(uint32_t cut, const Evidence& evidence, float limit) {
   // Until something is known of the tool, its age is all in the wear expected of it.
   const double cuts = has_begun || read_at_ >= 0 ? std::max(cut - cut_, 1u) : 1;
   cut_ = cut;
-  if (!has_begun) is_joined_ |= float(cut) > std::max(2.f, settings.first_cuts / 2);
+  // Loads begin anew with each operation, and late ones would pass for those of a new edge.
+  if (!has_begun || evidence.begins_loads) is_joined_ |= float(cut) > std::max(2.f, settings.first_cuts / 2);
   const float output = is_joined_ ? evidence.joined_output : evidence.output;
   filter_.take_cuts(cuts, evidence.expected, evidence.is_sound() ? output : NAN, is_joined_);
 
   if (is_run_in) pace_ += smoothing(life) * ((filter_.wear() - before) / cuts - pace_);
+  follow_loads(evidence, cuts, is_run_in);
+
+  // The count of cuts left is smoothed, and falls faster than it rises.
+  const double left = cuts_left(limit), held = left_until_ == limit ? left_ - cuts : left;
+  left_ = held + smoothing(life) * (left < held ? 2 : 1) * (left - held);
+  left_until_ = is_run_in ? limit : NAN;
+}
+
+void Belief::follow_loads(const Evidence& evidence, double cuts, bool is_run_in) {
+  const BeliefSettings& settings = model_->belief;
   // A jump in load may be another batch, or damage. So only the top of the interval follows it.
-  damage_ /= 1 + 2 * cuts / life;
+  damage_ /= 1 + 2 * cuts / model_->filter.life;
   if (is_run_in && evidence.is_sound() && std::abs(evidence.load_jump) > settings.sudden_jump)
     damage_ = std::max(0., damage_ + evidence.load_jump * settings.wear_per_load);
   if (evidence.is_sound())
     began_unusually_ = !is_joined_ && std::abs(evidence.first_load - settings.first_load) >
                                           settings.first_load_room;
-
-  // It falls faster than it rises.
-  const double left = cuts_left(limit), held = left_until_ == limit ? left_ - cuts : left;
-  left_ = held + smoothing(life) * (left < held ? 2 : 1) * (left - held);
-  left_until_ = is_run_in ? limit : NAN;
 }
 
 void Belief::take_reading(uint32_t cut, float wear_mm) {

@@ -28,13 +28,19 @@ class Belief {
     file.reals("belief.damage", &damage_, 1);
     file.reals("belief.left", &left_, 1);
     file.reals("belief.left_until", &left_until_, 1);
+    file.require(std::isfinite(pace_ + damage_) && damage_ >= 0 && read_at_ <= cut_);
   }
 
  private:
-  int footing() const { return read_at_ > 0 ? 2 : is_joined_; }
+  enum Footing { kFromNew, kJoined, kMeasured };
+
+  Footing footing() const { return read_at_ > 0 ? kMeasured : is_joined_ ? kJoined : kFromNew; }
+  // That a new edge is unworn is no news.
+  bool has_reading() const { return read_at_ > 0 || (read_at_ == 0 && is_joined_); }
   double deviation() const;
   double safe_count(float limit) const;
-  bool goes_by_count() const { return model_->belief.by_count && read_at_ < 0; }
+  bool goes_by_count() const { return model_->belief.by_count && !has_reading(); }
+  void follow_loads(const Evidence& evidence, double cuts, bool is_run_in);
   bool is_due(float limit) const;
   double cuts_left(float limit) const;
   flank_reason why_unknown() const;

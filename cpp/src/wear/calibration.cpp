@@ -1,5 +1,6 @@
 #include "wear/calibration.h"
 
+#include <algorithm>
 #include <cfloat>
 #include <cmath>
 
@@ -40,7 +41,11 @@ void BeliefSettings::load(ModelReader& file) {
     return float(file.number(Tag("belief") / name, FLT_MIN, FLT_MAX));
   };
   scale = file.floats("belief.scale", 1, 3);
+  file.require(file.ok() && *std::min_element(scale, scale + 3) > 0, "belief.scale",
+               "is not positive");
   threshold = file.floats("belief.threshold", 1, 3);
+  file.require(file.ok() && *std::max_element(threshold, threshold + 3) <= 0, "belief.threshold",
+               "lies past the limit");
   reach = positive("reach");
   usual_pace = positive("usual_pace");
   first_cuts = positive("first_cuts");

@@ -22,6 +22,7 @@ Evidence Estimator::finish(EarlierCuts& earlier, bool has_alarmed) {
   if (encoders_->kind == Encoders::ratios) {
     Ratios& ratios = front_end_.ratios();
     ratios.finish();
+    evidence.begins_loads = loads.is_empty();
     evidence.load_jump = loads.add(encoders_->load_settings, cut_, ratios.levels(), head_.loads());
     evidence.first_load = loads.first_load(encoders_->load_settings);
   }

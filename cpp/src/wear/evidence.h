@@ -18,6 +18,7 @@ struct Evidence {
   // The network's outputs: with the tool's first cuts to go by, without them, and by its age alone.
   float output = NAN, joined_output = NAN, expected = NAN;
   float load_jump = 0, first_load = NAN;
+  bool begins_loads = false;  // there were no earlier ones to compare its load with
 
   int state = -1;
   float probabilities[FLANK_MAX_STATES];

@@ -19,6 +19,8 @@ void FilterSettings::load(ModelReader& file) {
   life = file.number("filter.life", 1, FLT_MAX);
   expected_variance = file.number("filter.expected_variance", DBL_MIN, FLT_MAX);
   bias_variance = file.floats("filter.bias_variance", 1, 2);
+  file.require(file.ok() && std::min(bias_variance[0], bias_variance[1]) >= 0,
+               "filter.bias_variance", "is negative");
   noise_variance = file.number("filter.noise_variance", DBL_MIN, FLT_MAX);
   reading_variance = file.number("filter.reading_variance", DBL_MIN, FLT_MAX);
   log_shift = file.number("filter.log_shift", 0, FLT_MAX);
@@ -85,6 +87,12 @@ void Filter::weigh(double value, double of_bias, double noise) {
   }
   variance_ = std::max(P_[kWear][kWear], DBL_MIN);
   unseen_ = 0;
+}
+
+bool Filter::is_possible() const {
+  double sum = expected_rate_ + peak_ + unseen_ + variance_;
+  for (int i = 0; i < 3; ++i) sum += x_[i] + P_[i][kWear] + P_[i][kRate] + P_[i][kBias];
+  return std::isfinite(sum) && variance_ > 0;
 }
 
 double Filter::wear() const {

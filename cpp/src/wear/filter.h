@@ -42,11 +42,13 @@ class Filter {
     file.reals("filter.unseen", &unseen_, 1);
     file.reals("filter.variance", &variance_, 1);
     file.whole("filter.has_begun", has_begun_);
+    file.require(is_possible());
   }
 
  private:
   enum { kWear, kRate, kBias };
 
+  bool is_possible() const;
   void weigh(double value, double of_bias, double noise);
 
   const FilterSettings* settings_;

@@ -12,6 +12,7 @@ void HeadWeights::load(ModelReader& file, const Setup& setup, const Encoders& en
   if (codes == 0) return;
   if (file.has("states.names")) {
     kind = states;
+    file.require(encoders.kind != Encoders::ratios, "front_end.kind", "does not suit wear states");
     state_names = file.names("states.names", 2, FLANK_MAX_STATES);
     output = load_layer(file, "states.output", codes);
     file.require(output.outputs == state_names.count, "states.output.bias", "has the wrong shape");

@@ -2,6 +2,7 @@
 
 #include <cfloat>
 #include <cmath>
+#include <iterator>
 #include <numeric>
 
 namespace flank {
@@ -34,6 +35,10 @@ float Loads::add(const LoadSettings& settings, uint32_t cut, float* levels, floa
     inputs[3 * n + c] = mean_[c] - first_[c];
   }
   return jump;
+}
+
+bool Loads::is_finite() const {
+  return std::isfinite(std::inner_product(std::begin(mean_), std::end(mean_), first_, double(last_load_)));
 }
 
 float Loads::first_load(const LoadSettings& settings) const {

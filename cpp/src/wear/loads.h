@@ -23,6 +23,7 @@ class Loads {
   // levels, means, and each less the first cuts' mean. Returns how far the load has jumped.
   float add(const LoadSettings& settings, uint32_t cut, float* levels, float* inputs);
 
+  bool is_empty() const { return seen_ == 0; }
   bool follows(uint32_t cut) const { return seen_ > 0 && cut == last_cut_ + 1; }
   // NaN until the first cuts are over.
   float first_load(const LoadSettings& settings) const;
@@ -34,9 +35,12 @@ class Loads {
     file.reals("loads.last", &last_load_, 1);
     file.reals("loads.mean", mean_, FLANK_MAX_CHANNELS);
     file.reals("loads.first", first_, FLANK_MAX_CHANNELS);
+    file.require(is_finite());
   }
 
  private:
+  bool is_finite() const;
+
   uint32_t seen_, last_cut_;
   float last_load_, mean_[FLANK_MAX_CHANNELS], first_[FLANK_MAX_CHANNELS];
 };

@@ -24,6 +24,7 @@ class PassThrough {
     file.reals("last.offset", &offset_, 1);
     file.whole("last.wear_state", state_, -1, model_->states - 1);
     file.reals("last.probabilities", probabilities_, FLANK_MAX_STATES);
+    file.require(std::isfinite(offset_));  // or else every estimate from here on is 0
   }
 
  private:

@@ -11,6 +11,12 @@ void RatioSettings::load(ModelReader& file, const Setup& setup, int bins) {
   floor = file.table("ratios.floor", 1, setup.channels.count, 1);
   low = file.table("ratios.low", count, setup.channels.count, 0);
   high = file.table("ratios.high", count, setup.channels.count, 0);
+  for (int i = 0; i < count && file.ok(); ++i) {
+    for (int c = 0; c < setup.channels.count; ++c) {
+      file.require(low[i][c / kQuad][c % kQuad] <= high[i][c / kQuad][c % kQuad], "ratios.high",
+                   "is below ratios.low");
+    }
+  }
 }
 
 void Ratios::take_bin(int bin, const Quad* means, const Quad* variances) {
