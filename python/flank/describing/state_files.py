@@ -17,7 +17,9 @@ from flank.signals import MIN_CUT_SAMPLES, Channel, CutLength, Setup
 def describe_state_file(path: Path) -> Inspection:
     # Under any model but its own a state keeps its counts and alarms, which is what is shown.
     any_setup = Setup(1.0, (Channel("any"),), CutLength(MIN_CUT_SAMPLES))
-    monitor = Monitor(Model.build(ModelParts.trusting(any_setup)), max_tools=_runtime.MAX_TOOLS, max_operations=1)
+    monitor = Monitor(
+        Model.build(ModelParts.trusting(any_setup)), max_tools=_runtime.MAX_TOOLS, max_operations=1
+    )
     monitor.restore_state(path)
     now, known = monitor.status(), monitor.tools()
     tools = [
