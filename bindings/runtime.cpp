@@ -424,12 +424,14 @@ PYBIND11_MODULE(_runtime, module) {
              return py::make_tuple(too_large, number(meant));
            })
       .def("run_ratios",
-           [](const Model& model, const Block& numbers, const Block& values, size_t width) {
+           [](const Model& model, const std::string& operation, const Block& numbers,
+              const Block& values, size_t width) {
              const size_t cuts = numbers.size(), channels = model.info.channels;
              Block inputs({cuts, width, channels}), loads({cuts, size_t(4), channels});
-             check(flank_run_ratios(model.handle.get(), numbers.data(), values.data(), cuts,
-                                    inputs.mutable_data(), loads.mutable_data()),
-                   "run_ratios");
+             check(
+                 flank_run_ratios(model.handle.get(), operation.c_str(), numbers.data(),
+                                  values.data(), cuts, inputs.mutable_data(), loads.mutable_data()),
+                 "run_ratios");
              return py::make_tuple(inputs, loads);
            })
       .def("run_filter",

@@ -11,7 +11,7 @@ set(sources
   storage/merge storage/records storage/state_file storage/state_version_1
   stream/drift stream/feed stream/idle_level stream/ring stream/segmenter stream/setup
   wear/belief wear/calibration wear/encoders wear/estimator wear/filter wear/front_end wear/gru
-  wear/head wear/layer wear/loads wear/pass_through wear/ratios wear/tracker
+  wear/head wear/layer wear/loads wear/operation_habits wear/pass_through wear/ratios wear/tracker
   monitor pipeline)
 # The compiler is asked, since a 32-bit system on a 64-bit kernel names the 64-bit processor.
 include(CheckCXXSymbolExists)

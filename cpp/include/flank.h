@@ -522,9 +522,9 @@ FLANK_API flank_result flank_read_trace(const flank_monitor* monitor, size_t ind
 
 /* [any] Takes `cuts` cuts of one tool from the front end to the encoders. Each has its number and
  * its trace's `values`. Each gets, as rows of channels, the encoders' `inputs` and four `loads`. */
-FLANK_API flank_result flank_run_ratios(const flank_model* model, const float* numbers,
-                                        const float* values, size_t cuts, float* inputs,
-                                        float* loads);
+FLANK_API flank_result flank_run_ratios(const flank_model* model, const char* operation,
+                                        const float* numbers, const float* values, size_t cuts,
+                                        float* inputs, float* loads);
 
 /* [consumer] What the guard has learned of the default model's operations, as the section
  * "guard.operations" holds it. It needs no more room than flank_save_state. */

@@ -63,6 +63,16 @@ class Loads:
 
 
 @dataclass(frozen=True)
+class Operations:
+    """What sets each operation apart. `Loads` are followed in each by itself."""
+
+    names: tuple[str, ...]
+    offsets: Array  # each one's usual ratios in turn, which are taken off before clipping
+    first_cuts: Array  # its own, in place of those of `Loads`
+    longest_gaps: Array  # in a tool's cuts: past this, the GRU does not read its earlier ones
+
+
+@dataclass(frozen=True)
 class Dense:
     weights: Array
     bias: Array
@@ -135,6 +145,7 @@ class RatiosAlone:
     front_end: FrontEnd
     ratios: Ratios
     loads: Loads
+    operations: Operations | None = None
 
 
 @dataclass(frozen=True)
@@ -144,6 +155,7 @@ class Network:
     head: WearHead | StateHead
     ratios: Ratios | None = None
     loads: Loads | None = None
+    operations: Operations | None = None
 
 
 def share_words(weights: Array) -> NDArray[np.float32]:

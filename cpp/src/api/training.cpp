@@ -3,14 +3,16 @@
 
 using namespace flank;
 
-flank_result flank_run_ratios(const flank_model* model, const float* numbers, const float* values,
-                              size_t cuts, float* inputs, float* loads) {
+flank_result flank_run_ratios(const flank_model* model, const char* operation, const float* numbers,
+                              const float* values, size_t cuts, float* inputs, float* loads) {
   if (!is_live(model) || model->encoders.ratio_settings.count == 0 || !numbers || !values ||
       !inputs || !loads)
     return FLANK_BAD_ARGUMENT;
   const FloatMode mode;
   const Encoders& encoders = model->encoders;
   const int channels = encoders.count, bins = encoders.bins;
+  const Habit* habit = encoders.habits.of(operation ? operation : "");
+  if (!habit) return FLANK_BAD_ARGUMENT;
   Ratios ratios;
   Loads earlier{};
   ratios.attach(encoders.ratio_settings, model->setup.quads());
@@ -27,8 +29,8 @@ flank_result flank_run_ratios(const flank_model* model, const float* numbers, co
       }
       ratios.take_bin(bin, means, variances);
     }
-    ratios.finish();
-    earlier.add(encoders.load_settings, uint32_t(numbers[cut]), ratios.levels(), loads);
+    ratios.finish(*habit);
+    earlier.add(encoders.load_settings, *habit, uint32_t(numbers[cut]), ratios.levels(), loads);
     for (int i = 0; i < encoders.ratio_settings.count * channels; ++i)
       *inputs++ = ratios.at(i / channels, i % channels);
   }

@@ -15,6 +15,7 @@ void CutSignals::begin(bool follows_on) {
   const uint32_t window = spindle_.window;
   estimator_ = &type.estimator;
   taken_ = spindle_.operations.take(type, tool);
+  operation_ = spindle_.operations.name();
   std::copy_n(type.context.values(), FLANK_MAX_CONTEXT, context_);
   const bool fits = window ? estimator_->front_end().begin(window) && type.context.gives_length()
                            : model.encoders.count == 0;
@@ -35,7 +36,8 @@ void CutSignals::confirm(Tool& tool) {
   const bool is_on_time = tool.edit_clocks().follow(spindle_.model().clocks, tool.cuts(), context_);
   if (problem_ == FLANK_REASON_NONE && !is_on_time) problem_ = FLANK_REASON_BAD_CLOCK;
   knows_age_ &= is_on_time;
-  if (knows_age_) estimator_->begin(tool.cuts(), context_, taken_.first_usage->earlier);
+  if (knows_age_)
+    estimator_->begin(tool.cuts(), operation_.text, context_, taken_.first_usage->earlier);
 }
 
 void CutSignals::spoil(flank_reason reason) {

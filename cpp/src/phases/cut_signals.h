@@ -67,6 +67,7 @@ class CutSignals {
   Guard guard_;
   Operations::Taken taken_;
   float context_[FLANK_MAX_CONTEXT];
+  Name operation_;
   float outputs_[2];           // for a trace: the network's, before the tracker
   float length_and_quiet_[2];  // for training: its length, and the longest share without load
 };

@@ -71,6 +71,7 @@ void Encoders::load(ModelReader& file, const Setup& setup) {
     file.require(count == setup.channels.count, "front_end.channels", "leaves one out");
     ratio_settings.load(file, setup, bins);
     load_settings.load(file, setup);
+    habits.load(file, setup, ratio_settings.count);
   }
   for (int e = 0; e < count && trained; ++e) {
     Encoder& encoder = encoders[e];

@@ -37,6 +37,7 @@ struct Encoders {
   int codes;
   RatioSettings ratio_settings;
   LoadSettings load_settings;
+  OperationHabits habits;
   const Twiddles* twiddles;
   int raw_passes;          // of kRawUnits units each
   const float* raw_words;  // [quad][pass][frame][kRawWords]

@@ -9,10 +9,12 @@ void Estimator::place(Arena& arena, const Setup& setup, const Encoders& encoders
   head_.place(arena, setup, head, kernels);
 }
 
-void Estimator::begin(uint32_t cut, const float* context, EarlierCuts& earlier) {
+void Estimator::begin(uint32_t cut, const char* operation, const float* context,
+                      EarlierCuts& earlier) {
   cut_ = cut;
+  habit_ = encoders_->kind == Encoders::ratios ? encoders_->habits.of(operation) : nullptr;
   // After cuts that told nothing, those before them are too old to judge this one by.
-  if (encoders_->kind == Encoders::ratios && !earlier.loads.follows(cut)) earlier.recent.clear();
+  if (habit_ && !earlier.loads.follows(*habit_, cut)) earlier.recent.clear();
   head_.begin(cut, context, earlier.recent);
 }
 
@@ -20,11 +22,13 @@ Evidence Estimator::finish(EarlierCuts& earlier, bool has_alarmed) {
   Evidence evidence(has_alarmed ? FLANK_REASON_ALARM : FLANK_REASON_NONE);
   Loads loads = earlier.loads;
   if (encoders_->kind == Encoders::ratios) {
+    if (!habit_) return finish_without_signals(FLANK_REASON_OUTSIDE_TRAINING);
     Ratios& ratios = front_end_.ratios();
-    ratios.finish();
+    ratios.finish(*habit_);
     evidence.begins_loads = loads.is_empty();
-    evidence.load_jump = loads.add(encoders_->load_settings, cut_, ratios.levels(), head_.loads());
-    evidence.first_load = loads.first_load(encoders_->load_settings);
+    evidence.load_jump =
+        loads.add(encoders_->load_settings, *habit_, cut_, ratios.levels(), head_.loads());
+    evidence.first_load = loads.first_load(encoders_->load_settings, *habit_);
   }
   front_end_.finish(head_.features());
   if (!head_.finish(evidence)) return Evidence(FLANK_REASON_OUTSIDE_TRAINING);

@@ -29,7 +29,7 @@ class Estimator {
   const float* features() const { return head_.features(); }
 
   // Once the cut has its number. `earlier` must then stay as it is, until the cut is finished.
-  void begin(uint32_t cut, const float* context, EarlierCuts& earlier);
+  void begin(uint32_t cut, const char* operation, const float* context, EarlierCuts& earlier);
   void catch_up() { head_.catch_up(); }
 
   // Adds the cut to `earlier`, unless it alarmed.
@@ -39,6 +39,7 @@ class Estimator {
  private:
   const Encoders* encoders_;
   uint32_t cut_;
+  const Habit* habit_;
   FrontEnd front_end_;
   Head head_;
 };

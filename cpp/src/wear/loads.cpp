@@ -10,12 +10,12 @@ namespace flank {
 void LoadSettings::load(ModelReader& file, const Setup& setup) {
   channels = setup.channels.count;
   newest = float(file.number("loads.newest", 0, 1));
-  first_cuts = file.whole("loads.first_cuts", 1, INT32_MAX);
   shares = file.floats("loads.shares", 1, channels);
   usual_rise = float(file.number("loads.usual_rise", -FLT_MAX, FLT_MAX));
 }
 
-float Loads::add(const LoadSettings& settings, uint32_t cut, float* levels, float* inputs) {
+float Loads::add(const LoadSettings& settings, const Habit& habit, uint32_t cut, float* levels,
+                 float* inputs) {
   const int n = settings.channels;
   const float since = float(cut - last_cut_),
               load = std::inner_product(levels, levels + n, settings.shares, 0.f);
@@ -28,7 +28,7 @@ float Loads::add(const LoadSettings& settings, uint32_t cut, float* levels, floa
   for (int c = 0; c < n; ++c) {
     const float level = levels[c];
     mean_[c] += newest * (level - mean_[c]);
-    if (seen_ <= settings.first_cuts) first_[c] += even * (level - first_[c]);
+    if (seen_ <= habit.first_cuts) first_[c] += even * (level - first_[c]);
     inputs[c] = level;
     inputs[n + c] = levels[c] = mean_[c];
     inputs[2 * n + c] = level - first_[c];
@@ -38,11 +38,12 @@ float Loads::add(const LoadSettings& settings, uint32_t cut, float* levels, floa
 }
 
 bool Loads::is_finite() const {
-  return std::isfinite(std::inner_product(std::begin(mean_), std::end(mean_), first_, double(last_load_)));
+  return std::isfinite(
+      std::inner_product(std::begin(mean_), std::end(mean_), first_, double(last_load_)));
 }
 
-float Loads::first_load(const LoadSettings& settings) const {
-  return seen_ < settings.first_cuts
+float Loads::first_load(const LoadSettings& settings, const Habit& habit) const {
+  return seen_ < habit.first_cuts
              ? NAN
              : std::inner_product(first_, first_ + settings.channels, settings.shares, 0.f);
 }

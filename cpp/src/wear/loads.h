@@ -1,4 +1,4 @@
-// A tool's levels from cut to cut: how they run now, and how they began.
+// A tool's levels in one operation: how they run now, and how they began.
 #pragma once
 
 #include "wear/ratios.h"
@@ -12,7 +12,6 @@ struct LoadSettings {
 
   int channels;
   float newest;         // a cut's weight in the running mean
-  uint32_t first_cuts;  // that show how a tool began
   const float* shares;  // of each channel, in the one number that stands for a cut's load
   float usual_rise;     // of that number in a cut
 };
@@ -21,12 +20,15 @@ class Loads {
  public:
   // Takes a cut's `levels` and leaves their running means in their place. The `inputs` are rows of
   // levels, means, and each less the first cuts' mean. Returns how far the load has jumped.
-  float add(const LoadSettings& settings, uint32_t cut, float* levels, float* inputs);
+  float add(const LoadSettings& settings, const Habit& habit, uint32_t cut, float* levels,
+            float* inputs);
 
   bool is_empty() const { return seen_ == 0; }
-  bool follows(uint32_t cut) const { return seen_ > 0 && cut == last_cut_ + 1; }
+  bool follows(const Habit& habit, uint32_t cut) const {
+    return seen_ > 0 && cut > last_cut_ && cut - last_cut_ <= habit.longest_gap;
+  }
   // NaN until the first cuts are over.
-  float first_load(const LoadSettings& settings) const;
+  float first_load(const LoadSettings& settings, const Habit& habit) const;
 
   template <typename File>
   void fields(File& file) {

@@ -30,7 +30,7 @@ void Ratios::take_bin(int bin, const Quad* means, const Quad* variances) {
   }
 }
 
-void Ratios::finish() {
+void Ratios::finish(const Habit& habit) {
   constexpr float kLeastRatio = 0.02f;
   const float bins = float(settings_->bins_in_a_part);
   for (int q = 0; q < quads_; ++q) {
@@ -39,8 +39,9 @@ void Ratios::finish() {
         higher(all(FLT_MIN), rows_[0][q] / std::max(1.f, bins * kParts) + floor * floor);
     for (int i = 0; i < settings_->count; ++i) {
       const Quad square = i == 0 ? power : rows_[i][q] / (bins * power) + kLeastRatio * kLeastRatio;
-      rows_[i][q] =
-          lower(settings_->high[i][q], higher(settings_->low[i][q], logarithm(square) / 2));
+      const Quad ratio =
+          logarithm(square) / 2 - (habit.offsets.data ? habit.offsets[i][q] : Quad{});
+      rows_[i][q] = lower(settings_->high[i][q], higher(settings_->low[i][q], ratio));
     }
   }
 }

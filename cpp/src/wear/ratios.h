@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "stream/setup.h"
+#include "wear/operation_habits.h"
 
 namespace flank {
 
@@ -25,7 +25,7 @@ class Ratios {
 
   void begin() { std::fill_n(&rows_[0][0], kMaxRatios * kMaxQuads, Quad{}); }
   void take_bin(int bin, const Quad* means, const Quad* variances);
-  void finish();
+  void finish(const Habit& habit);
 
   float at(int ratio, int channel) const { return rows_[ratio][channel / kQuad][channel % kQuad]; }
   float* levels() { return reinterpret_cast<float*>(rows_[0]); }

@@ -47,6 +47,7 @@ class Recording:
     operation: str | None = None
     start_wear_mm: float | None = None  # before its first cut, of a tool that started part worn
     pulled: bool = False  # on flank's advice, so it is only known to have lasted this long
+    setup: Setup | None = field(default=None, repr=False)  # of its own campaign, if combined
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ class Campaign:
     simulated: bool = False
     clocks: tuple[str, ...] | None = None  # context that counts up with use; None: to be guessed
     rate_is_stand_in: bool = False  # as `flank init` 0.1 wrote it, and never set since
+    others: tuple[Path, ...] = ()  # the folders of campaigns that were combined with it
 
     @property
     def tools(self) -> list[str]:
@@ -71,7 +73,8 @@ class Campaign:
     @property
     def files(self) -> list[Path]:
         """Every path that is, or could become, part of the campaign."""
-        descriptions = [self.folder / name for name in (SETTINGS_FILE, *TABLE_FILES)]
+        names = SETTINGS_FILE, *TABLE_FILES
+        descriptions = [folder / name for folder in (self.folder, *self.others) for name in names]
         return descriptions + [recording.path for recording in self.recordings]
 
     @property
@@ -89,7 +92,11 @@ class Campaign:
 
     def read(self, recording: Recording) -> Samples:
         """A recording's samples x channels, in the setup's order and units."""
-        return read(recording.path, self.setup)
+        if not recording.setup:
+            return read(recording.path, self.setup)
+        own = {channel.name: channel for channel in recording.setup.channels}
+        channels = tuple(own[name] for name in self.setup.channel_names)
+        return read(recording.path, replace(recording.setup, channels=channels))
 
 
 def is_campaign(path: Path) -> bool:

@@ -131,14 +131,16 @@ def _count_up_to(monitor: Monitor, campaign: Campaign, recording: Recording) -> 
     monitor.count_cuts(recording.first_cut - 1 - made)
 
 
-def as_the_model_reads(campaign: Campaign, wanted: Setup) -> Setup:
+def as_the_model_reads(
+    campaign: Campaign, wanted: Setup, refusal: str = "does not suit the model"
+) -> Setup:
     """The campaign's columns and scales, in the model's order and held to its units and rate."""
     from flank.recordings.units import size
 
     have = campaign.setup
 
     def refuse(problem: str) -> FlankError:
-        return FlankError(f"{campaign.folder}: does not suit the model: {problem}")
+        return FlankError(f"{campaign.folder}: {refusal}: {problem}")
 
     if not math.isclose(have.sample_rate_hz, wanted.sample_rate_hz, rel_tol=1e-3):
         raise refuse(f"sampled at {have.sample_rate_hz:g} Hz, not {wanted.sample_rate_hz:g} Hz")

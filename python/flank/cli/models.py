@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 CampaignArgument = Annotated[
     Path, Argument(metavar="CAMPAIGN", help="A folder with campaign.toml and recordings.csv.")
 ]
+CampaignsArgument = Annotated[
+    list[Path],
+    Argument(metavar="CAMPAIGN...", help="Folders with campaign.toml and recordings.csv."),
+]
 ModelArgument = Annotated[Path, Argument(metavar="MODEL", help="A .flank file.")]
 PresetOption = Annotated[
     str | None,
@@ -32,16 +36,17 @@ ReportOption = Annotated[
 
 
 def train(
-    folder: CampaignArgument,
+    folders: CampaignsArgument,
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
     preset: PresetOption = None,
     seed: SeedOption = None,
 ) -> None:
-    """Learn a model from a campaign."""
-    from flank import load_campaign, training
+    """Learn a model from one campaign or several."""
+    from flank import training
     from flank.files import destinations
+    from flank.training.trainer import as_campaign
 
-    campaign = load_campaign(folder)
+    campaign = as_campaign(folders)
     destinations.check(output, destinations.MODEL, campaign.files)
     with terminal.progress_bar() as bar:
         model = training.train(campaign, preset or "default", seed or 0, progress=bar)

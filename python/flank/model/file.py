@@ -155,6 +155,7 @@ def _network_entries(network: nn.Network | nn.RatiosAlone | nn.FrontEnd) -> Entr
         return
     yield from _fields("ratios", network.ratios)
     yield from _fields("loads", network.loads)
+    yield from _fields("operations", network.operations)
     if isinstance(network, nn.RatiosAlone):
         return
     for e, layers in enumerate(network.encoders):
@@ -275,4 +276,6 @@ def read_network(sections: Sections) -> nn.Network | None:
         log_shift=sections["wear.log_shift"].item() if "wear.log_shift" in sections else None,
     )
     ratios, loads = _read(nn.Ratios, "ratios", sections), _read(nn.Loads, "loads", sections)
-    return nn.Network(front_end, encoders, head, ratios, loads)
+    names = texts(sections["operations.names"]) if "operations.names" in sections else ()
+    operations = _read(nn.Operations, "operations", sections, names=names)
+    return nn.Network(front_end, encoders, head, ratios, loads, operations)

@@ -70,11 +70,13 @@ def _encode(graph: Graph, network: Network, model: Model) -> list[Tensor]:
 
 
 def _encode_ratios(graph: Graph, network: Network) -> tuple[list[Tensor], dict[str, Tensor]]:
-    assert network.ratios and network.loads
+    named = network.operations
+    operation = graph.input("operation", 1, len(named.names)) if named else None
     levels, shapes = zip(
-        *(ratios_of(graph, network, at) for at in range(len(network.encoders))), strict=True
+        *(ratios_of(graph, network, at, operation) for at in range(len(network.encoders))),
+        strict=True,
     )
-    loads = follow_levels(graph, network.loads, graph.side_by_side(levels))
+    loads = follow_levels(graph, network, graph.side_by_side(levels), operation)
     codes = []
     for layers, mean, shape in zip(
         network.encoders, graph.columns(loads["mean_levels"]), shapes, strict=True

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from flank.network import LEAST_RATIO, PARTS, Loads, Network
+from flank.network import LEAST_RATIO, PARTS, Network
 from flank.tflite.graph import Graph, Tensor
 
 
-def ratios_of(graph: Graph, network: Network, channel: int) -> tuple[Tensor, list[Tensor]]:
+def ratios_of(
+    graph: Graph, network: Network, channel: int, operation: Tensor | None
+) -> tuple[Tensor, list[Tensor]]:
     """One channel's level, and its other ratios if it has any."""
     assert network.ratios
     bins, ratios = network.front_end.bins, network.ratios
@@ -18,6 +20,9 @@ def ratios_of(graph: Graph, network: Network, channel: int) -> tuple[Tensor, lis
 
     def clipped_logarithm(x: Tensor, rows: slice) -> Tensor:
         x = graph.binary("MUL", graph.unary("LOG", x), 0.5)
+        if operation and network.operations:
+            offsets = network.operations.offsets[:, channel].reshape(operation.columns, -1)
+            x = graph.binary("SUB", x, graph.dense(operation, offsets[:, rows]))
         x = graph.binary("MAXIMUM", x, ratios.low[rows, channel])
         return graph.binary("MINIMUM", x, ratios.high[rows, channel])
 
@@ -32,13 +37,23 @@ def ratios_of(graph: Graph, network: Network, channel: int) -> tuple[Tensor, lis
     return level, [clipped_logarithm(graph.binary("ADD", parts, LEAST_RATIO**2), slice(1, None))]
 
 
-def follow_levels(graph: Graph, loads: Loads, levels: Tensor) -> dict[str, Tensor]:
+def follow_levels(
+    graph: Graph, network: Network, levels: Tensor, operation: Tensor | None
+) -> dict[str, Tensor]:
     """The linear path's `inputs`, and the two means for the next cut."""
+    loads = network.loads
+    assert loads
     seen, since = graph.input("seen", 1, 1), graph.input("since", 1, 1)
     count = graph.binary("ADD", seen, 1)
     even = graph.binary("DIV", graph.binary("SUB", count, seen), count)
     newest = graph.binary("MINIMUM", graph.binary("MUL", since, loads.newest), 1)
-    first_left = graph.dense(seen, -np.ones((1, 1)), np.array([loads.first_cuts], float), "relu")
+    first_left = graph.binary("MUL", seen, -1)
+    if operation and network.operations:
+        first_cuts = graph.dense(operation, network.operations.first_cuts.reshape(-1, 1))
+        first_left = graph.binary("ADD", first_left, first_cuts)
+    else:
+        first_left = graph.binary("ADD", first_left, loads.first_cuts)
+    first_left = graph.binary("MAXIMUM", first_left, 0)
 
     def moved(name: str, weight: Tensor) -> Tensor:
         before = graph.input(name, 1, levels.columns)

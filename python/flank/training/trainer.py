@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from flank.campaign import Campaign, load_campaign
+from flank.campaign.combining import combine
 from flank.campaign.contents import SETTINGS_FILE, STAND_IN_RATE
 from flank.campaign.cuts import Reader, remembering
 from flank.describing.wording import counted
@@ -34,6 +36,8 @@ from flank.training.validation import (
     silent,
 )
 
+Campaigns = Campaign | PathLike | list[Any] | tuple[Any, ...]  # one, or several to combine
+
 _NO_WEAR = (
     "No usable cut has a wear_mm reading at or after it, or belongs to a tool marked end_of_life, "
     "so this model estimates no wear."
@@ -41,14 +45,14 @@ _NO_WEAR = (
 
 
 def train(
-    campaign: Campaign | PathLike,
+    campaign: Campaigns,
     preset: str | Preset | StatePreset = "default",
     seed: int = 0,
     progress: Progress | None = None,
     *,
     read: Reader | None = None,
 ) -> Model:
-    """Learn a model. The same campaign, preset and seed give the same bytes.
+    """Learn a model from a campaign or a list of them. The same arguments give the same bytes.
 
     `model.notes` says what was left out, what was validated and what could not be. `progress` is
     called with (description, done, total), and `read` can supply recordings from memory.
@@ -97,7 +101,9 @@ def train(
     return model
 
 
-def as_campaign(campaign: Campaign | PathLike) -> Campaign:
+def as_campaign(campaign: Campaigns) -> Campaign:
+    if isinstance(campaign, list | tuple):
+        return combine([as_campaign(one) for one in campaign])
     campaign = campaign if isinstance(campaign, Campaign) else load_campaign(campaign)
     if campaign.rate_is_stand_in:
         raise FlankError(f"{campaign.folder / SETTINGS_FILE}: {STAND_IN_RATE}")

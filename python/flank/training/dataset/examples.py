@@ -36,13 +36,15 @@ class Examples:
     labels: Array  # the measurements and what is interpolated between them; NaN elsewhere
     starts: Array  # the wear with which the cut's tool began: 0 for a new edge
     trigger: int = 0  # the channel that starts a cut; without a trigger, the first
+    operations: NDArray[np.str_] | None = None  # if any cut names one
 
     def __len__(self) -> int:
         return len(self.tools)
 
     def __getitem__(self, rows: Mask | Indices) -> Examples:
         columns = ("values", "tools", "numbers", "context", "measured", "labels", "starts")
-        return replace(self, **{name: getattr(self, name)[rows] for name in columns})
+        operations = None if self.operations is None else self.operations[rows]
+        return replace(self, operations=operations, **{n: getattr(self, n)[rows] for n in columns})
 
     @property
     def labelled(self) -> Mask:
@@ -55,6 +57,15 @@ class Examples:
     def each_tool(self) -> list[slice]:
         edges = np.flatnonzero(np.diff(self.tools, prepend=-1, append=-1))
         return [slice(start, end) for start, end in pairwise(edges)]
+
+    def each_operation(self) -> dict[str, list[Indices]]:
+        """For each operation, the rows of each tool that did it."""
+        names = np.full(len(self), "") if self.operations is None else self.operations
+        found: dict[str, list[Indices]] = {}
+        for own in self.each_tool():
+            for name in np.unique(names[own]).tolist():
+                found.setdefault(name, []).append(own.start + np.flatnonzero(names[own] == name))
+        return found
 
     def recent_rows(self, length: int) -> tuple[Indices, Mask]:
         """Steps x cuts: the rows that end at each cut, and which of them its tool has made."""

@@ -89,6 +89,7 @@ def examples_of(
     for column, field in zip(context.T, fields, strict=True):
         given = [cut.recording.context[field.name] for cut in cuts]
         column[:] = [field.categories.index(str(v)) for v in given] if field.categories else given
+    operations = [cut.recording.operation or "" for cut in cuts]
     examples = Examples(
         target=target,
         front_end=front_end,
@@ -102,5 +103,6 @@ def examples_of(
         labels=labels,
         starts=starts,
         trigger=setup.channel_names.index(setup.trigger.channel) if setup.trigger else 0,
+        operations=np.array(operations) if any(operations) else None,
     )
     return examples, cuts

@@ -84,7 +84,8 @@ class Experts:
             linear,
             problem.log_shift,
         )
-        return Network(problem.examples.front_end, encoders, head, problem.ratios, loads)
+        fitted, front_end = problem.fitted, problem.examples.front_end
+        return Network(front_end, encoders, head, fitted.ratios, loads, fitted.operations)
 
 
 def fit_default(
@@ -148,15 +149,20 @@ def _earned_shares(problem: Problem, estimates: Array) -> Array:
 
 def _weigh_loads(problem: Problem) -> tuple[Loads, Array]:
     """One number for a cut's load, from channels that follow wear and are steady; and its jumps."""
-    levels = problem.inputs.levels
-    jumps = np.concatenate([np.diff(levels[own], axis=0) for own in problem.tools])
+    levels, earlier, numbers = (
+        problem.inputs.levels,
+        problem.fitted.earlier,
+        problem.examples.numbers,
+    )
+    jumps = (levels - levels[earlier])[earlier >= 0]
+    since = (numbers - numbers[earlier])[earlier >= 0] if len(jumps) else np.ones(1)
     jumps = jumps if len(jumps) else np.zeros_like(levels)
     trust = Relevance(problem, levels, np.nan_to_num(problem.examples.labels))(slice(None)) / (
         np.mean(jumps**2, axis=0) + 1e-6
     )
     shares = trust / trust.sum()
-    usual = float(np.median(jumps @ shares))
-    return replace(problem.loads, shares=shares, usual_rise=usual), jumps @ shares - usual
+    usual = float(np.median(jumps @ shares / since))
+    return replace(problem.loads, shares=shares, usual_rise=usual), jumps @ shares - since * usual
 
 
 def _with_loads(belief: Belief, problem: Problem, loads: Loads, jumps: Array) -> Belief:

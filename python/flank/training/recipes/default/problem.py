@@ -30,7 +30,8 @@ class Problem:
         self.tools = examples.each_tool()
         counts = np.array([own.stop - own.start for own in self.tools])
         self.life = max(2.0, float(np.median([examples.numbers[own][-1] for own in self.tools])))
-        self.ratios, self.loads, self.inputs = fit_ratios(setup, examples, self.life)
+        self.fitted = fit_ratios(setup, examples, self.life)
+        self.loads, self.inputs = self.fitted.loads, self.fitted.inputs
         # Those whose first cuts were seen: the runtime takes any other for one joined in mid-life.
         firsts = np.repeat([examples.numbers[own][0] for own in self.tools], counts)
         self.is_fresh = (examples.starts == 0) & (firsts <= max(2, self.loads.first_cuts / 2))

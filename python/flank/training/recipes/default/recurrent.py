@@ -7,7 +7,8 @@ from itertools import pairwise
 import numpy as np
 
 from flank.network import Array, Dense, Gru
-from flank.training.dataset.examples import Examples, Indices, Mask
+from flank.training.dataset.examples import Indices, Mask
+from flank.training.dataset.ratios import Fitted
 from flank.training.nn.adam import descend
 from flank.training.nn.encoders import Encoder, scale_inputs
 from flank.training.nn.layers import DenseLayer, parameters_of
@@ -18,14 +19,13 @@ from flank.training.recipes.default.problem import ALL_GAINS, OWN_GAIN, Problem
 _BATCH = 64
 
 
-def recent_rows(examples: Examples, count: int) -> Indices:
+def recent_rows(fitted: Fitted, count: int) -> Indices:
     """Steps x cuts: the rows that the GRU reads. It reaches back across no missing cut."""
-    rows = np.arange(len(examples))
-    follows = (np.diff(examples.tools, prepend=-1) == 0) & (
-        np.diff(examples.numbers, prepend=0) == 1
-    )
-    oldest = np.maximum.accumulate(np.where(follows, 0, rows))
-    return np.asarray(np.maximum(rows + np.arange(1 - count, 1)[:, None], oldest))
+    rows = [np.arange(len(fitted.earlier))]
+    before = np.where(fitted.follows, fitted.earlier, rows[0])
+    while len(rows) < count:
+        rows.insert(0, before[rows[0]])
+    return np.array(rows)
 
 
 class RecurrentExpert:
@@ -37,7 +37,7 @@ class RecurrentExpert:
         random, weights = np.random.default_rng(seed), problem.weights * seen
         self._problem, self._recent = (
             problem,
-            recent_rows(problem.examples, preset.recurrent.recent_cuts),
+            recent_rows(problem.fitted, preset.recurrent.recent_cuts),
         )
         ratios, chances = problem.inputs.ratios[weights > 0], weights / weights.sum()
         variance = ratios.var(axis=0) + 1e-6
