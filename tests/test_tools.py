@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +16,8 @@ import flank
 import toy_shop
 from drills import estimates, holes, watch
 from flank.describing import inspect
+from flank.model.parts import ModelParts
+from flank.signals import Channel, CutLength, Setup
 
 
 def test_a_tool_never_declared_gets_unknown():
@@ -112,6 +115,25 @@ def test_under_a_retrained_model_counts_survive_and_features_go(swapped):
     declared = flank.Monitor(retrained)
     declared.new_tool("T1", cuts_done=5)
     assert estimates(watch(life[5:], monitor)) == estimates(watch(life[5:], declared))
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_same"),
+    [
+        (("N", 1), ("kN", 1), False),
+        (("", 1), ("N", 100), False),
+        (("N", 100), ("N", 1), True),
+        (("", 1), ("N", 1), True),
+    ],
+)
+def test_a_swap_is_refused_if_samples_would_be_in_another_unit(before, after, is_same):
+    def model(unit, scale):
+        setup = Setup(1000.0, (Channel("force", unit, scale=scale),), CutLength(100))
+        return flank.Model.build(ModelParts.trusting(setup))
+
+    monitor = flank.Monitor(model(*before))
+    with nullcontext() if is_same else pytest.raises(flank.FlankError, match="units"):
+        monitor.swap_model(model(*after))
 
 
 def test_a_damaged_state_is_refused_by_name(tmp_path):

@@ -58,7 +58,7 @@ typedef enum flank_result {
   FLANK_TOO_LARGE = -5,    /* past a FLANK_MAX_ limit, or see flank_check_limit */
   FLANK_RING_FULL = -6,    /* the command was refused: poll, then send it again */
   FLANK_BUSY = -7,         /* not during a cut */
-  FLANK_MISMATCH = -8,     /* the other model has other channels, rate or context */
+  FLANK_MISMATCH = -8,     /* the other model has other channels, units, rate or context */
   FLANK_UNSUPPORTED = -9   /* this processor cannot run those kernels */
 } flank_result;
 

@@ -35,7 +35,7 @@ const char* flank_result_text(int result) {
                                        "past a size limit",
                                        "no room for the command in the ring",
                                        "not possible during a cut",
-                                       "other channels, sample rate or context",
+                                       "other channels, units, sample rate or context",
                                        "kernels that this processor cannot run"};
   constexpr const char* kNotices[] = {"done", "more to do",
                                       "the ring was full and frames were lost"};
