@@ -3,6 +3,7 @@
 from contextlib import closing
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import flank
@@ -29,6 +30,16 @@ def test_any_blocks_give_the_events_of_a_monitor(session, samples, tmp_path):
     for block in np.split(whole, np.sort(np.random.default_rng(0).integers(len(whole), size=40))):
         events += session.feed(block)
     assert events == monitor.feed(whole) and [event.cut for event in events] == [4, 5, 6, 7]
+
+
+def test_a_table_is_recorded_by_its_names(session, samples, tmp_path):
+    names = session.monitor.model.setup.channel_names
+    session.record_in(tmp_path)
+    session.command({"command": "new_tool", "id": "T7"})
+    session.feed(pd.DataFrame(samples[0], columns=names)[names[::-1]])
+    session.close()
+    recorded = flank.load_campaign(tmp_path)
+    assert (recorded.read(recorded.recordings[0]).max(0) == samples[0].max(0)).all()
 
 
 def test_a_cut_is_in_the_state_file_from_its_entry(session, samples, tmp_path):

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from flank.events import AlarmEvent, CutEvent, EntryEvent, Event, ExitEvent, GapEvent
 from flank.model import Model
+from flank.monitor.columns import in_channel_order
 
 KEPT_VALUES = 2**23  # pecks can make a cut many times its length
 RESTS_IN_A_CUT = 50  # this share of a cut lies at rest between any two
@@ -42,6 +43,7 @@ class Excerpts:
 
     def __init__(self, model: Model, keep: Callable[[Excerpt], None]) -> None:
         length, channels = model.cut_samples, len(model.setup.channels)
+        self._channels = model.setup.channels
         self._keep, self._lead_in, self._tail = keep, length, length // 4
         self.step = max(3, length // RESTS_IN_A_CUT)
         self._ring = np.empty((max(4 * length, KEPT_VALUES // channels), channels), np.float32)
@@ -56,6 +58,8 @@ class Excerpts:
     def add(self, block: ArrayLike) -> None:
         if self._open:
             self._close_if_due()
+        if hasattr(block, "columns"):
+            block = in_channel_order(block, self._channels)
         samples, at = np.asarray(block), self._position % len(self._ring)
         fitting = min(len(samples), len(self._ring) - at)
         self._ring[at : at + fitting] = samples[:fitting]
