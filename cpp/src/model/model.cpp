@@ -6,6 +6,20 @@
 
 using namespace flank;
 
+namespace {
+
+// Where a unit has no name, the scale stands for it. A file of version 1 tells neither.
+bool have_same_units(const Setup& a, const Setup& b) {
+  for (int c = 0; c < std::min(a.units.count, b.units.count); ++c) {
+    const bool are_named = *a.units[c] && *b.units[c];
+    if (are_named ? std::strcmp(a.units[c], b.units[c]) != 0 : a.scales[c] != b.scales[c])
+      return false;
+  }
+  return true;
+}
+
+}  // namespace
+
 flank_result flank_model::load(Bytes bytes, const char*& why) {
   Container container;
   const flank_result opened = container.open(bytes, kModelMagic, why);
@@ -51,7 +65,7 @@ void flank_model::add_unjudged() {
 
 bool flank_model::takes_same_frames(const flank_model& other) const {
   return setup.sample_rate_hz == other.setup.sample_rate_hz &&
-         setup.channels == other.setup.channels;
+         setup.channels == other.setup.channels && have_same_units(setup, other.setup);
 }
 
 bool flank_model::takes_same_stream(const flank_model& other) const {

@@ -111,10 +111,10 @@ def cue(
         if recording.start_wear_mm and recording.tool not in resumed:
             monitor.measured(recording.start_wear_mm)
         monitor.set_context({n: recording.context[n] for n in monitor.model.setup.context_names})
-        if read is None:
+        if read is None and not recording.setup:
             blocks: Iterable[ArrayLike] = read_blocks(recording.path, setup)
         else:
-            samples: Any = read(recording)
+            samples: Any = (read or campaign.read)(recording)
             blocks = [samples if in_order else samples[:, order]]
         yield recording, blocks
 
