@@ -30,7 +30,7 @@ def test_train_says_what_was_left_out_and_what_could_not_be_validated(cli):
     assert "simulated" in cli("simulate", "s", "--tools", 2, "--holes", 10, "--test", "T4").out
     Path("s/drill02/hole0003.csv").write_text("Fz,Tz,AE,V\n" + "0,0,0,0\n" * 99)
     said = cli("train", "s", "-o", "m.flank")
-    for words in "drill02/hole0003.csv", "1 more tool", "simulated":
+    for words in "drill02/hole0003.csv", "Validated", "simulated":
         assert words in said.out
     assert said.err == ""
     assert flank.load("m.flank").target == "wear_mm"

@@ -39,7 +39,11 @@ def live(model, data, **options):
 
 
 def told(events):
-    return [getattr(event, "kind", event.reason or event.event) for event in events]
+    """Each event's kind of alarm, or its reason for having no advice, or else its type."""
+    return [
+        getattr(event, "kind", (event.advice == "unknown" and event.reason) or event.event)
+        for event in events
+    ]
 
 
 def state_of(cli, path="s"):

@@ -1,4 +1,4 @@
-"""Writes campaigns, a recording at a time. Nothing is ever overwritten."""
+"""Writes campaigns, a recording at a time. No recording is ever overwritten."""
 
 from __future__ import annotations
 
@@ -46,13 +46,14 @@ class CampaignWriter:
             setup = replace(campaign.setup, channels=channels, read_options=ReadOptions())
             campaign = replace(campaign, setup=setup)
         self._recordings: list[Recording] = []
-        self._history, self._spelling = History(), one_spelling()
+        self._spelling = one_spelling()
         self._last_numbers: dict[str, int] = {}
         with writing(folder), ExitStack() as stack:
             if extend and _holds_anything(folder / SETTINGS_FILE):
                 self._campaign = _existing(campaign)
             else:
                 self._campaign = stack.enter_context(_starting(campaign, remarks))
+            self._history = History(self._campaign.clocks or ())
             self._table = TableWriter(folder / TABLE_FILES[0])
             for recording in self._campaign.recordings:
                 self._note(recording)
@@ -74,6 +75,8 @@ class CampaignWriter:
         end_of_life: bool = False,
         first_cut: int | None = None,
         state: str | None = None,
+        start_wear_mm: float | None = None,
+        pulled: bool = False,
         stem: str = "cut",
     ) -> Recording:
         """Write samples x channels as the tool's next file, such as T1/cut0001.csv, and list it."""
@@ -85,7 +88,14 @@ class CampaignWriter:
         recording = Recording(
             tool, file, folder / file, 0, wear_mm, end_of_life, first_cut, state, given
         )
-        return self._list(recording, samples)
+        return self._list(replace(recording, start_wear_mm=start_wear_mm, pulled=pulled), samples)
+
+    def label(self, recording: Recording, wear_mm: float, *, pulled: bool) -> None:
+        """Give a row that is already listed the wear that was measured after it."""
+        with writing(self._table.path):
+            self._table.amend(recording.file, {"wear_mm": wear_mm, "pulled": pulled})
+        at = [row.path for row in self._recordings].index(recording.path)
+        self._recordings[at] = replace(recording, wear_mm=wear_mm, pulled=pulled)
 
     def _next_file(self, tool: str, stem: str) -> str:
         start = re.sub(r"[^\w-]|^-", "_", tool) + f"/{stem}"
@@ -102,8 +112,8 @@ class CampaignWriter:
             tool = self._spelling(recording.tool)
             recording = replace(recording, tool=tool, line=self._table.next_line)
             self._history.check(recording)
-            row = self._table.row(recording)
         with writing(self._table.path), ExitStack() as stack:
+            row = self._table.row(recording)
             if samples is not None:
                 write_samples(recording.path, self._campaign.setup.channel_names, samples)
                 stack.enter_context(_removed_on_failure(recording.path))
@@ -147,6 +157,7 @@ def _existing(wanted: Campaign) -> Campaign:
         "channels": found.setup.channels == wanted.setup.channels,
         "[recordings]": found.setup.read_options == wanted.setup.read_options,
         "context": set(found.setup.context_names) == set(wanted.setup.context_names),
+        "`repeat`": found.setup.cut.repeat == wanted.setup.cut.repeat,
         "`simulated`": found.simulated == wanted.simulated,
     }.items():
         if not same:

@@ -51,6 +51,9 @@ def monitor(
     missed_cuts: Annotated[
         int | None, Option(metavar="N", help="The tool made N cuts unseen; 0 if it made none.")
     ] = None,
+    measured: Annotated[
+        float | None, Option(metavar="MM", help="The tool's flank wear, as you have just read it.")
+    ] = None,
     context: Annotated[
         list[str] | None,
         Option(
@@ -106,6 +109,7 @@ def monitor(
         acknowledge=acknowledge,
         relearn=relearn,
         missed_cuts=missed_cuts,
+        measured=measured,
     )
     loaded = load(model)
     printer = EventPrinter(loaded, as_json)
@@ -122,7 +126,7 @@ def monitor(
     _say_outcome(outcome, loaded)
     if outcome.latched and outcome.alarms:
         terminal.warn(f"{state}: {wording.unacknowledged(outcome.latched)}")
-    if record:
+    if record and sources:
         say(f"Recorded {wording.counted(outcome.recorded, 'cut')} in {record}.")
     if report:
         say(f"Wrote {report}.")
@@ -165,9 +169,7 @@ class EventPrinter:
             elif event.event == "alarm":
                 show(self._line(event), "red", bold=True)
             else:
-                show(
-                    self._line(event), COLOURS.get(event.advice) if event.event == "cut" else "cyan"
-                )
+                show(self._line(event), COLOURS.get(getattr(event, "advice", "")))
         except BrokenPipeError:
             raise
         except OSError as error:
@@ -179,8 +181,11 @@ class EventPrinter:
             return f"{event.tool}  ALARM     {wording.alarm(event)}"
         if event.event == "gap":
             return f"{event.tool}  gap       {wording.gap(event)}"
-        assert event.event == "cut"
+        assert event.event == "cut" or event.event == "reading"
         estimate = f"{wording.estimate(event, self._target):<28}  " if self._target else ""
+        if event.event == "reading":
+            read = f"; read {event.wear_mm:g} mm after cut {event.cut}"
+            return f"{event.tool}  reading   {estimate}{wording.advice(event)}{read}"
         return f"{event.tool}  cut {event.cut:<4}  {estimate}{wording.advice(event)}"
 
     def _show_json(self, event: Event) -> None:

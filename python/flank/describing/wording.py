@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from flank.events import AlarmEvent, CutEvent, GapEvent, Status
+    from flank.events import AlarmEvent, CutEvent, GapEvent, ReadingEvent, Status
     from flank.model import Model
 
 SIMULATED = "Simulated data: it shows how flank works, and proves nothing about real tools."
@@ -84,7 +84,7 @@ def error(value: float | None, target: str | None) -> str:
     return f"{value:.1%} of life"
 
 
-def estimate(wear: CutEvent | Status, target: str | None) -> str:
+def estimate(wear: CutEvent | ReadingEvent | Status, target: str | None) -> str:
     """Such as `0.104 mm (0.091 to 0.118)`, or a wear state and its probability."""
     if wear.state is not None and wear.probabilities:
         return f"{wear.state} ({max(wear.probabilities):.0%} likely)"
@@ -97,7 +97,7 @@ def estimate(wear: CutEvent | Status, target: str | None) -> str:
     return f"{text} ({wear.low:{form}} to {wear.high:{form}})"
 
 
-def advice(wear: CutEvent | Status) -> str:
+def advice(wear: CutEvent | ReadingEvent | Status) -> str:
     text = wear.advice.replace("_", " ")
     if wear.reason and wear.reason != "limit":
         return f"{text} ({REASONS.get(wear.reason, wear.reason)})"

@@ -38,6 +38,7 @@ class Excerpts:
 
     An excerpt holds no load of the cuts beside it, so it replays as exactly one cut. Nor does it
     span a gap or a stall, which a replay could not see: a cut with one in its window has none.
+    Windows that repeat get no tail, and a lead-in only where they follow no other.
     """
 
     def __init__(self, model: Model, keep: Callable[[Excerpt], None]) -> None:
@@ -45,6 +46,7 @@ class Excerpts:
         self._keep, self._lead_in, self._tail = keep, length, length // 4
         self.step = max(3, length // RESTS_IN_A_CUT)
         self._ring = np.empty((max(4 * length, KEPT_VALUES // channels), channels), np.float32)
+        self._setup, self._window_end = model.setup, 0
         self._open: CutEvent | None = None
         self._end: int | None = None  # of the open excerpt, unless a cut turns out to start sooner
         self._first = self._position = self._least_rest = self._whole_from = 0
@@ -64,7 +66,9 @@ class Excerpts:
         self._block_ends.append(self._position)
 
     def notice(self, event: Event) -> None:
-        if isinstance(event, EntryEvent):
+        if isinstance(event, CutEvent) and self._setup.cut.repeat:
+            self._keep_window(event)
+        elif isinstance(event, EntryEvent):
             self._enter(event)
         elif isinstance(event, CutEvent):
             self._begin(event)
@@ -82,6 +86,7 @@ class Excerpts:
     def finish(self) -> None:
         self.flush()
         self._block_ends.clear()
+        self._window_end = 0
         self._position, self._whole_from, self._at_rest_from = 0, 0, -2 * self._lead_in
 
     def _resume_at(self, position: int) -> None:
@@ -116,6 +121,22 @@ class Excerpts:
         self._at_rest_from = None if self._is_cutting else self._position
         self._least_rest = (event.end - event.start) // RESTS_IN_A_CUT
 
+    def _keep_window(self, event: CutEvent) -> None:
+        first, trigger = event.start, self._setup.trigger
+        if trigger:
+            earliest = max(first - self._lead_in, self._window_end, self._whole_from)
+            channel = self._setup.channel_names.index(trigger.channel)
+            over = self._samples(earliest, first)[:, channel] - trigger.threshold
+            loaded = np.flatnonzero(over <= 0 if trigger.falling else over >= 0)
+            # The load before may have outlasted its last whole window.
+            first = (earliest + int(loaded[-1]) + 1 + first) // 2 if len(loaded) else earliest
+        self._window_end = event.end
+        if event.start >= self._whole_from:
+            self._keep(Excerpt(event, first, self._samples(first, event.end)))
+
+    def _samples(self, first: int, end: int) -> NDArray[np.float32]:
+        return self._ring.take(np.arange(first, end) % len(self._ring), axis=0)
+
     def _close_if_due(self) -> None:
         rest = self._at_rest_from
         if self._end is None and rest is not None and self._position >= rest + self._tail:
@@ -129,5 +150,4 @@ class Excerpts:
         cut, end = self._open, end if self._end is None else min(end, self._end)
         self._open = self._end = None
         if cut:
-            samples = self._ring.take(np.arange(self._first, end) % len(self._ring), axis=0)
-            self._keep(Excerpt(cut, self._first, samples))
+            self._keep(Excerpt(cut, self._first, self._samples(self._first, end)))

@@ -8,7 +8,7 @@ from types import UnionType
 from typing import Any
 
 from flank.errors import FlankError
-from flank.events import Event
+from flank.events import Event, ReadingEvent
 from flank.monitor import Monitor
 from flank.recordings.spelling import suggest
 
@@ -30,6 +30,7 @@ VERBS = {
     "select_tool": Verb({"id": str}, is_saved=True),
     "forget_tool": Verb({"id": str}, is_saved=True),
     "count_cuts": Verb({"cuts": int}, is_saved=True),
+    "measured": Verb({"wear_mm": int | float}, is_saved=True),
     "relearn": Verb(is_saved=True),
     "acknowledge": Verb(is_saved=True),
     "set_context": Verb({"values": Mapping}),
@@ -68,4 +69,4 @@ def dispatch(monitor: Monitor, command: Command) -> list[Event]:
         events = getattr(monitor, command["command"])(*needed, **optional)
     except (TypeError, OverflowError):  # how the bindings refuse a number that C cannot hold
         raise FlankError(f"a value is out of range in {dict(command)}") from None
-    return [*(events or ()), *monitor.poll()]
+    return [*([events] if isinstance(events, ReadingEvent) else events or ()), *monitor.poll()]

@@ -27,8 +27,7 @@ class Schedule:
             raise FlankError(f"the model has no context {unknown[0]!r}; {hint}")
         self._cuts_before = 0
         self._values = {name: _values(fields[name], value) for name, value in given.items()}
-        most = model.sections["known.context"][1] if fields else ()
-        self._clocks = [name for name, top in zip(fields, most, strict=True) if math.isinf(top)]
+        self._clocks = clocks_of(model)
         self.missing = [name for name in fields if name not in given]
         self.varies = bool(self._clocks) or any(len(v) > 1 for v in self._values.values())
 
@@ -54,6 +53,13 @@ class Schedule:
             after_the_last = None if name in self._clocks else values[-1]
             context[name] = values[index] if index < len(values) else after_the_last
         return context
+
+
+def clocks_of(model: Model) -> tuple[str, ...]:
+    """The context that counts up with use."""
+    names = model.setup.context_names
+    most = model.sections["known.context"][1] if names else ()
+    return tuple(name for name, top in zip(names, most, strict=True) if math.isinf(top))
 
 
 def _values(field: Context, given: Any) -> list[ContextValue]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from flank.errors import FlankError
 from flank.files import PathLike
+from flank.signals import MAX_WEAR_MM
 
 MOST_CUTS = 10**9
 
@@ -32,6 +33,7 @@ class Options:
     acknowledge: bool = False
     relearn: bool = False
     missed_cuts: int | None = None
+    measured: float | None = None
 
     def __post_init__(self) -> None:
         counts = {
@@ -46,6 +48,10 @@ class Options:
             raise FlankError(f"--timeout must be above zero, or inf for none, not {self.timeout}")
         if (self.acknowledge or self.corrects_tool) and not self.state:
             raise FlankError("--acknowledge, --relearn and --missed-cuts act on a --state file")
+        if self.measured is not None and not 0 <= self.measured <= MAX_WEAR_MM:
+            raise FlankError(f"--measured must be from 0 to {MAX_WEAR_MM} mm, not {self.measured}")
+        if self.measured is not None and not (self.state or self.declares_tool):
+            raise FlankError("--measured is of a tool in a --state file, or of one given as --new")
         if self.corrects_tool and self.declares_tool:
             raise FlankError(
                 "--relearn and --missed-cuts keep what is known of the tool, "
@@ -61,6 +67,10 @@ class Options:
         return self.relearn or self.missed_cuts is not None
 
     @property
+    def acts_on_tool(self) -> bool:
+        return self.declares_tool or self.corrects_tool or self.measured is not None
+
+    @property
     def has_acts(self) -> bool:
         """Whether the operator has something to tell the state file, even with no samples."""
-        return self.acknowledge or self.declares_tool or self.corrects_tool
+        return self.acknowledge or self.acts_on_tool

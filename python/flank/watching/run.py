@@ -117,7 +117,7 @@ class _Run:
         self.interruption = Interruption()
         self.reader_left, self.played = False, 0
         self.schedule = None if sources.campaign else Schedule(model, options.context)
-        if options.record and self.schedule and self.schedule.missing:
+        if options.record and sources.files and self.schedule and self.schedule.missing:
             raise FlankError(f"--record needs --context {self.schedule.missing[0]}=...")
 
     def run(self, progress: Callable[[str, int, int], None], pipe: IO[bytes] | None) -> Outcome:
@@ -177,10 +177,11 @@ class _Run:
                 self._show(session.command({"command": "set_context", "values": context}))
                 yield recording.file, map(session.feed, tap(blocks))
         elif not self.sources.files:
-            if options.declares_tool or options.corrects_tool:
+            if options.acts_on_tool:
                 mount(monitor, options, self.say)
-                self._note_status()
             self._save_acts()
+            if options.acts_on_tool:
+                self._note_status()
         elif self.schedule:
             mount(monitor, options, self.say)
             self._save_acts()
@@ -196,6 +197,8 @@ class _Run:
 
     def _save_acts(self) -> None:
         """Only now that nothing can refuse the run is an alarm cleared."""
+        if (wear_mm := self.options.measured) is not None:
+            self._show(self.session.command({"command": "measured", "wear_mm": wear_mm}))
         if self.options.acknowledge:
             self.say(f"Acknowledged: {wording.alarms(self._latched()) or 'no alarm'}.")
             self._show(self.session.command({"command": "acknowledge"}))
@@ -222,7 +225,7 @@ class _Run:
         if session.state_file and session.state_file.failure:
             raise FlankError(session.state_file.failure)
         if session.recorder and session.recorder.lost:
-            lost = wording.counted(session.recorder.lost, "cut")
+            lost = " and ".join(wording.counted(n, of) for of, n in session.recorder.lost.items())
             raise FlankError(f"{self.options.record}: {lost} could not be recorded")
         return outcome
 

@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 from flank import _runtime
 from flank.campaign import Campaign
 from flank.campaign.replaying import Playback
-from flank.events import CutEvent, EntryEvent, Event, InternalEvent, NoCutEvent
+from flank.errors import FlankError
+from flank.events import CutEvent, EntryEvent, Event, InternalEvent, NoCutEvent, ReadingEvent
 from flank.files import PathLike
 from flank.model import Model
 from flank.monitor import Monitor
@@ -56,6 +57,7 @@ class Session:
         self._say, self._files = say, ExitStack()
         self._excerpts = Excerpts(model, self._keep) if evidence else None
         self._unrecorded: list[tuple[Excerpt, Context]] = []
+        self._has_paused = False  # so that no window can follow on from the last
         self._playback: Playback | None = None
         self._schedule: Schedule | None = None
         self._context: Context = dict.fromkeys(model.setup.context_names)  # for cuts to come
@@ -90,6 +92,7 @@ class Session:
         events = self._take(playback.end(at_least_one_cut))
         if self._excerpts:
             self._excerpts.finish()
+        self._has_paused = True
         return events
 
     def feed(self, block: ArrayLike) -> list[Event]:
@@ -101,6 +104,8 @@ class Session:
                 self._excerpts.add(step)
             if found := (self._playback or self.monitor).feed(step):
                 events += self._take(found)
+        if self.recorder and self.recorder.is_waiting:
+            self._has_paused = bool(self.monitor.model.setup.trigger) and not self._is_cutting()
         if self.state_file:
             self.state_file.keep_up()
         return events
@@ -108,18 +113,30 @@ class Session:
     def command(self, command: Command) -> list[Event]:
         """Do one of `commands.VERBS`. A bad one raises FlankError and changes nothing."""
         self.record()
-        events = self._take(self._named(dispatch(self.monitor, command)))
+        try:
+            events = self._take(self._named(dispatch(self.monitor, command)))
+        except FlankError:
+            if command.get("command") == "measured":  # given again, a low reading is believed
+                self.save()
+            raise
         name = command["command"]
         if name == "set_context":
             self._context = dict(command["values"])
         elif name == "stream_break" and self._excerpts:
             self._excerpts.finish()
+            self._has_paused = True
         elif name == "new_tool" and self._excerpts and self.recorder:
             self._excerpts.flush()  # the last edge's cut goes under the last edge's name
             self.record()
             self.recorder.renew(command["id"])
         if verb_of(command).is_saved:
             self.save()
+        for event in events:
+            if isinstance(event, ReadingEvent) and self._excerpts and self.recorder:
+                if not self._is_cutting():
+                    self._excerpts.flush()
+                self.record()
+                self.recorder.label(event)
         return events
 
     def poll(self) -> list[Event]:
@@ -136,12 +153,18 @@ class Session:
         """Write the cuts that are waiting. Call it when the events have been passed on."""
         while self.recorder and self._unrecorded:
             self.recorder.add(*self._unrecorded.pop(0))
+        if self.recorder and self._has_paused:
+            self.recorder.flush()
+        self._has_paused = False
 
     def close(self) -> None:
         with self._files:
             if self._excerpts:
                 self._excerpts.finish()
             self.record()
+
+    def _is_cutting(self) -> bool:
+        return self.monitor.status().cutting
 
     def _steps(self, block: ArrayLike) -> Iterable[ArrayLike]:
         steps: Iterable[ArrayLike] = [block]

@@ -38,7 +38,8 @@ class Sources:
 def find_sources(typed: Sequence[PathLike], options: Options, say: Say) -> Sources:
     names = [os.fspath(source) for source in typed]
     alone = [name for name in names if name == STREAM or is_campaign(Path(name))]
-    if not names and options.state and options.has_acts and not (options.record or options.report):
+    needs_samples = options.report or (options.record and options.measured is None)
+    if not names and options.state and options.has_acts and not needs_samples:
         if not options.declares_tool and not Path(options.state).exists():
             raise FlankError(f"{options.state}: no such file")
         return Sources()
@@ -63,8 +64,10 @@ def _campaign(folder: str, options: Options) -> Campaign:
             f"{folder}: a campaign's table gives its context and first_cut; "
             "leave out --context and --cuts-done"
         )
-    if options.corrects_tool:
-        raise FlankError(f"{folder}: --relearn and --missed-cuts are for one tool, not a campaign")
+    if options.corrects_tool or options.measured is not None:
+        raise FlankError(
+            f"{folder}: --relearn, --missed-cuts and --measured are for one tool, not a campaign"
+        )
     campaign = load_campaign(folder)
     return campaign if options.tool is None else campaign.only([options.tool])
 

@@ -23,7 +23,7 @@ def mount(monitor: Monitor, options: Options, say: Say) -> None:
         tool = checked_name((before.tool or DEFAULT_TOOL) if options.tool is None else options.tool)
     except FlankError as error:
         raise FlankError(f"--tool {error}") from None
-    if (before.tools and not options.declares_tool) or options.corrects_tool:
+    if (before.tools or options.acts_on_tool) and not options.declares_tool:
         if not resumable(monitor, [tool], say):
             raise FlankError(
                 f"{options.state}: knows no tool {tool!r}; add --new if it is a fresh edge, "
