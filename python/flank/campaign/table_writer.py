@@ -24,6 +24,16 @@ class TableWriter:
         self.path = path
         self._read()
 
+    def _read(self) -> None:
+        sheet, data = read_sheet(self.path), self.path.read_bytes()
+        if not sheet.delimiter or data.decode(errors="ignore").encode() != data:
+            raise FlankError(f"{self.path}: rows can't be added to it; save it as CSV in UTF-8")
+        self._delimiter, self._columns = sheet.delimiter, list(map(plain, sheet.header))
+        proven = decimal_mark(cell for _, cells in sheet.rows for cell in cells)
+        self._mark = proven or usual_mark(sheet.delimiter) or ","
+        self._unended = not data.endswith((b"\n", b"\r"))
+        self.next_line = len(data.splitlines()) + 1
+
     def row(self, recording: Recording) -> str:
         """The recording as a line of this table, which gains any column that it needs."""
         cells = self._cells({n: getattr(recording, n) for n in TABLE_COLUMNS} | recording.context)
@@ -55,16 +65,6 @@ class TableWriter:
             os.truncate(self.path, size)  # half a row would spoil the table
             raise
         self._unended, self.next_line = False, self.next_line + 1
-
-    def _read(self) -> None:
-        sheet, data = read_sheet(self.path), self.path.read_bytes()
-        if not sheet.delimiter or data.decode(errors="ignore").encode() != data:
-            raise FlankError(f"{self.path}: rows can't be added to it; save it as CSV in UTF-8")
-        self._delimiter, self._columns = sheet.delimiter, list(map(plain, sheet.header))
-        proven = decimal_mark(cell for _, cells in sheet.rows for cell in cells)
-        self._mark = proven or usual_mark(sheet.delimiter) or ","
-        self._unended: bool = not data.endswith((b"\n", b"\r"))
-        self.next_line: int = len(data.splitlines()) + 1
 
     def _cells(self, values: Mapping[str, object]) -> dict[str, str]:
         cells = {plain(name): self._cell(value) for name, value in values.items()}
