@@ -87,7 +87,9 @@ Segmenter::Scan CutSignals::follow(const float* samples, int frames) {
   frames_ += scan.frames;
   chunk_.frames += scan.frames;
   spindle_.frame += scan.frames;
-  if (segmenter.position() >= chunk_end_ || chunk_.frames >= most) finish_chunk();
+  // The guard has judged a tail's last frames, so it must learn from them too.
+  const bool ends_tail = scan.turn == Segmenter::tail_end && !segmenter.in_window();
+  if (segmenter.position() >= chunk_end_ || chunk_.frames >= most || ends_tail) finish_chunk();
   return scan;
 }
 
