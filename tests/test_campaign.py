@@ -288,3 +288,13 @@ def test_another_matlab_file_is_not_imported(tmp_path):
     with pytest.raises(FlankError, match="is not NASA's"):
         import_nasa_milling(tmp_path / "other.mat", tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_a_table_says_which_tools_started_part_worn_or_were_pulled(load):
+    table = "tool,file,start_wear_mm,pulled,rpm,material\nA,1.csv,0.1,,6000,x\nA,2.csv,{},yes,6000,x\n"
+    rows = load(table=table.format("")).recordings
+    assert [(row.start_wear_mm, row.pulled) for row in rows] == [(0.1, False), (None, True)]
+    with pytest.raises(FlankError, match=r"line 3.*start_wear_mm belongs on the first row of 'A'"):
+        load(table=table.format(0.2))
+    with pytest.raises(FlankError, match=r"line 3.*start_wear_mm"):
+        load(table=table.format(150))

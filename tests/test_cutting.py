@@ -71,7 +71,7 @@ def test_a_break_in_the_window_counts_a_cut_without_an_estimate():
 
 def test_an_aborted_cut_is_reported_as_short_and_swallows_no_later_one():
     events = bare(short_share=0.2).feed(steps(0, 5, 50, 300, 0, 250, 50, 1000))
-    assert [(cut.reason, cut.start) for cut in events] == [("short_cut", 5), ("no_network", 555)]
+    assert [(cut.reason, cut.start) for cut in events] == [("short_cut", 5), ("learning", 555)]
 
 
 def test_the_length_follows_the_context_as_the_cut_starts():

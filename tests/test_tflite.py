@@ -41,6 +41,23 @@ def test_a_wear_graph_has_the_documented_inputs_and_outputs(tflite):
     assert shapes(graph.get_output_details()) == {"estimate": (1, 1), "features": (1, 12)}
 
 
+def test_a_graph_of_ratios_has_the_documented_inputs_and_outputs(tflite):
+    model = random_model(0, "ratios", channels=2, layers=(3,), window=4, context=())
+    graph, values = signature(tflite.to_tflite(model)), (1, 2 * model.network.front_end.bins)
+    assert shapes(graph.get_input_details()) == {
+        **dict.fromkeys(("values_0", "values_1"), values),
+        **dict.fromkeys(("conditions", "seen", "since"), (1, 1)),
+        **dict.fromkeys(("earlier_mean_levels", "earlier_first_levels"), (1, 2)),
+        "history": (3, 7),
+        "present": (3, 1),
+    }
+    assert shapes(graph.get_output_details()) == {
+        **dict.fromkeys(("estimate", "joined_estimate", "expected"), (1, 1)),
+        **dict.fromkeys(("mean_levels", "first_levels"), (1, 2)),
+        "features": (1, 7),
+    }
+
+
 def test_a_states_graph_has_the_documented_inputs_and_outputs(tflite):
     model = random_model(0, "spectrum", channels=1, samples=5200, states=3)
     graph = signature(tflite.to_tflite(model))

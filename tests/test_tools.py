@@ -48,19 +48,18 @@ def test_a_full_table_refuses_a_tool_until_one_is_forgotten():
     assert monitor.status().reason == "no_tool"
 
 
-def test_change_comes_when_the_next_cuts_interval_reaches_the_limit():
+def test_change_comes_before_the_estimate_reaches_the_limit_and_after_a_warning():
     monitor, limit = drills.monitor(), 0.08
     monitor.set_limit(limit)
     monitor.set_warning(4)
-    estimate, _, high = drills.model().calibration.interval.T
-    changed = False
-    for cut in watch(holes(60), monitor):
+    cuts = watch(holes(60), monitor)
+    for cut in cuts:
         assert cut.low <= cut.estimate <= cut.high
-        steady = np.arange(5) / (cut.cut + drills.model().calibration.run_in_cuts)
-        ahead = np.interp(cut.estimate * (1 + 1 / cut.cut + steady), estimate, high) >= limit
-        changed |= ahead[0]
-        assert cut.advice == ("change" if changed else "change_soon" if ahead[4] else "continue")
-    assert changed
+        left = cut.remaining_cuts
+        assert cut.advice == ("change" if left == 0 else "change_soon" if left <= 4 else "continue")
+    advice = [cut.advice for cut in cuts]
+    assert list(dict.fromkeys(advice)) == ["continue", "change_soon", "change"]
+    assert 0.7 * limit < cuts[advice.index("change")].estimate < limit
 
 
 def test_change_holds_until_the_tool_is_replaced():

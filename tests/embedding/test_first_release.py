@@ -25,7 +25,7 @@ PAGES = (
     "README",
     *(
         f"docs/{n}"
-        for n in ["accuracy", "cli", "embedding", "method", "papers", "tflite", "your-data"]
+        for n in ["accuracy", "cli", "embedding", "method", "papers", "your-data"]
     ),
 )
 
@@ -122,3 +122,12 @@ def test_the_snippets_of_its_docs_run(tmp_path):
         if then != now[: len(then)]:  # or else the test of today's docs runs them
             (tmp_path / str(number)).mkdir()
             run_page(released(page), tmp_path / str(number))
+
+
+def test_its_tflite_snippets_run_on_its_model(tmp_path):
+    """Today's default has a tracker, which the graph leaves out. A stored model has none."""
+    needs.package("ai_edge_litert")
+    page, training = released("docs/tflite.md"), "flank train drills -o drill.flank\n"
+    assert training in page
+    shutil.copy(MODEL, tmp_path / "drill.flank")
+    run_page(page.replace(training, ""), tmp_path)

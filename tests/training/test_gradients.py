@@ -1,13 +1,21 @@
 """Every gradient against finite differences, and Adam against its textbook form."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+import toy_shop
 from flank.network import Dense, Gru
+from flank.training.dataset.gathering import gather
+from flank.training.dataset.targets import examples_of
 from flank.training.nn.adam import Adam, descend
 from flank.training.nn.layers import DenseLayer, Parameter, backward, forward, parameters_of
 from flank.training.nn.recurrent import RecurrentStack
 from flank.training.presets import Schedule
+from flank.training.recipes.default.problem import Problem
+from flank.training.recipes.default.recurrent import RecurrentExpert
+from flank.training.trainer import front_end_of
 
 
 def dense(random, inputs, outputs, activation):
@@ -56,6 +64,37 @@ def test_stacked_gru_gradients_with_short_histories():
     stack.forward(windows, present)
     stack.backward(direction)
     assert_gradients(stack.parameters, lambda: stack.forward(windows, present) @ direction)
+
+
+def test_the_recurrent_experts_gradients(tmp_path):
+    """It works in float32, so each array is nudged as a whole, along random directions."""
+    shop, random = toy_shop.campaign(tmp_path, lives=(6, 9)), np.random.default_rng(4)
+    few_steps = replace(toy_shop.QUICK.recurrent, schedule=Schedule(5, 0.05))
+    preset = replace(toy_shop.QUICK, recurrent=few_steps)
+    front_end = front_end_of(shop, preset)
+    examples, _ = examples_of(shop, gather(shop, front_end), front_end, "wear_mm")
+    problem, rows = Problem(shop.setup, examples), np.arange(len(examples))
+    expert = RecurrentExpert(problem, rows >= 0, np.ones((21, 2)), preset, 0)
+    gains, direction = random.normal(0, 0.1, (len(rows), 2)), random.normal(size=len(rows))
+
+    def loss():
+        return expert.estimates(rows, gains) @ direction / expert._spread
+
+    parameters = [*expert._stack.parameters, *parameters_of([expert._encoders, expert._straight])]
+    for parameter in parameters:
+        parameter.gradient[:] = 0
+    loss()
+    expert.backward(direction.astype(np.float32))
+    for parameter in parameters * 3:
+        value, losses = parameter.value.copy(), []
+        nudge = random.normal(0, 0.003, value.shape) * (value != 0)
+        for sign in 1, -1, 0:
+            parameter.value[:] = value + sign * nudge
+            losses.append(loss())
+        assert losses[0] != losses[1]
+        expected = (losses[0] - losses[1]) / 2
+        assert np.sum(parameter.gradient * nudge) == pytest.approx(expected, rel=0.01, abs=3e-6)
+    assert not expert._encoders.weights.value[expert._mask == 0].any()
 
 
 def test_adam_follows_the_textbook_and_clips():

@@ -23,7 +23,7 @@ def cut(number, is_last=True, problem=None, **row):
 def examples(tools, measured):
     count = len(tools)
     nothing = np.zeros((count, 0))
-    columns = nothing, np.array(tools), np.ones(count), nothing, measured, measured
+    columns = nothing, np.array(tools), np.ones(count), nothing, measured, measured, np.zeros(count)
     return Examples("wear_mm", FrontEnd(), (), (), *columns)
 
 
@@ -31,6 +31,13 @@ def test_wear_is_interpolated_from_zero_and_not_past_the_last_reading():
     labels = interpolate(np.array([1.0, 2, 3, 6, 7]), np.array([NAN, 0.2, NAN, 0.4, NAN]))
     np.testing.assert_allclose(labels, [0.1, 0.2, 0.25, 0.4, NAN])
     assert np.isnan(interpolate(np.array([1.0, 2]), np.array([NAN, NAN]), "cubic")).all()
+
+
+def test_a_new_edge_wears_fastest_at_first_and_a_part_worn_one_starts_where_it_was():
+    numbers, measured = np.array([1.0, 4, 5, 6]), np.array([NAN, 0.2, NAN, 0.4])
+    np.testing.assert_allclose(interpolate(numbers, measured, "run_in"), [0.1, 0.2, 0.3, 0.4])
+    part_worn = interpolate(numbers, measured, "run_in", start=0.16)
+    np.testing.assert_allclose(part_worn, [0.17, 0.2, 0.3, 0.4])
 
 
 def test_cubic_interpolation_stays_between_its_readings():
@@ -53,8 +60,9 @@ def test_a_reading_belongs_to_the_last_cut_of_its_recording():
         ([cut(4, end_of_life=True)], [0.25, 1]),
         ([cut(2, problem="broke", end_of_life=True)], [0.5, 1]),
         ([cut(2, False, end_of_life=True), cut(3, problem="x", end_of_life=True)], [0.5, 1, NAN]),
+        ([cut(4, end_of_life=True, pulled=True)], [NAN, NAN]),
     ],
-    ids=["pulled early", "cuts unrecorded", "broke in its last cut", "debris after it"],
+    ids=["pulled early", "cuts unrecorded", "broke in its last cut", "debris after it", "on advice"],
 )
 def test_share_of_life(last, expected):
     np.testing.assert_array_equal(measurements([cut(1), *last], "life_used"), expected)

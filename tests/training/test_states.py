@@ -61,9 +61,8 @@ def cuts_with(*readings):
 def examples_with(tools, states, numbers=()):
     states, numbers = np.array(states, float), np.array(numbers or range(len(tools)), float)
     nothing = np.zeros((len(tools), 0))
-    return Examples(
-        "state", FrontEnd(), (), (), nothing, np.array(tools), numbers, nothing, states, states
-    )
+    columns = nothing, np.array(tools), numbers, nothing, states, states, np.zeros(len(tools))
+    return Examples("state", FrontEnd(), (), (), *columns)
 
 
 def test_bands_start_at_their_edge_and_wear_is_interpolated():

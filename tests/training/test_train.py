@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from flank.training.recipes.experts import Experts
 
 import flank
 import toy_shop
@@ -12,6 +11,8 @@ from flank.model.parts import Calibration
 from flank.signals import Context
 from flank.training.dataset.gathering import gather
 from flank.training.dataset.targets import examples_of
+from flank.training.recipes.default import Experts
+from flank.training.recipes.default.problem import Problem
 from flank.training.trainer import front_end_of
 from toy_shop import LIMIT, QUICK
 
@@ -81,17 +82,43 @@ def test_a_seed_decides_the_model(campaign):
     assert not np.array_equal(*(m.network.head.output.weights for m in (first, other)))
 
 
-@pytest.mark.parametrize("shares", [*np.eye(3), np.array([0.2, 0.5, 0.3])])
+@pytest.mark.parametrize("shares", [*np.eye(4), np.array([0.2, 0.5, 0.3, 0])])
 def test_the_runtime_gives_the_blend_that_was_validated(campaign, shares):
     front_end = front_end_of(campaign, QUICK)
     gathered = gather(campaign, front_end)
-    examples, _ = examples_of(campaign, gathered, front_end, "wear_mm")
-    experts = Experts(examples, QUICK, np.random.default_rng(0))
-    shift = experts.scale.shift
-    expected = np.prod((experts.estimates(examples) + shift) ** shares, axis=1) - shift
-    built = flank.Model.build(replace(gathered.parts, network=experts.network(shares), guard=None))
+    problem = Problem(campaign.setup, examples_of(campaign, gathered, front_end, "wear_mm")[0])
+    experts = Experts(problem, QUICK, 0)
+    expected = problem.to_wear(experts.at_gain(np.ones(len(problem.examples), bool), 0) @ shares)
+    network = experts.network(shares[:, None], problem.loads)
+    built = flank.Model.build(replace(gathered.parts, network=network))
     found = [event.estimate for event in flank.replay(built, campaign) if event.event == "cut"]
-    np.testing.assert_allclose(found, np.maximum(expected, 0), atol=2e-5)
+    np.testing.assert_allclose(found, expected, atol=2e-5)
+
+
+def test_tools_pulled_on_advice_teach_no_life(tmp_path):
+    shop = toy_shop.campaign(tmp_path, lives=(20, 22, 18, 20, 20), every=0, ended=range(3))
+    kept = tuple(r for r in shop.recordings if r.tool < "T3" or r.file[-6:-4] <= "12")
+
+    def pulled(row):
+        return {"end_of_life": True, "pulled": True} if row in (kept[-1], kept[-13]) else None
+
+    marked = toy_shop.edited(replace(shop, recordings=kept), pulled)
+    model = flank.train(marked, QUICK)
+    assert model.notes["validation"]["points"] == 60
+    changed = [event.advice for event in watch(model, 20)].index("change") + 1
+    assert 16 <= changed < 20
+    assert flank.train(marked.only(["T3", "T4"]), QUICK).target is None
+
+
+def test_a_tool_that_started_part_worn_is_labelled_and_replayed_from_there(campaign, model):
+    later = tuple(r for r in campaign.only(["T2"]).recordings if r.file[-6:-4] > "12")
+    first = replace(later[0], start_wear_mm=LIMIT / 2)
+    shop, front_end = replace(campaign, recordings=(first, *later[1:])), model.network.front_end
+    examples, _ = examples_of(shop, gather(shop, front_end), front_end, "wear_mm", "run_in")
+    truth = LIMIT * np.arange(13, 25) / 24
+    np.testing.assert_allclose(examples.labels, truth)
+    found = [event.estimate for event in flank.replay(model, shop) if event.event == "cut"]
+    np.testing.assert_allclose(found, truth, atol=0.15 * LIMIT)
 
 
 def test_tools_pulled_early_do_not_shorten_life(tmp_path):
@@ -114,19 +141,27 @@ def test_signals_that_say_nothing_are_not_used(tmp_path, kind):
     model = flank.train(
         toy_shop.campaign(tmp_path, lives=(19, 20, 21, 20, 22), deaf=True, **kind), QUICK
     )
-    assert "signals did not improve" in model.notes["warnings"][-1]
-    fast, slow = ([e.estimate for e in watch(model, life, cuts=10)] for life in (10, 40))
-    assert fast == slow
+    assert "no better advice than counting" in model.notes["warnings"][-1]
+    for life in 10, 40:
+        events = watch(model, life, cuts=10)
+        assert [event.remaining_cuts for event in events] == list(range(17, 7, -1))
+        assert {event.reason for event in events} == {"count"}
 
 
-@pytest.mark.parametrize(("tools", "needs"), [(1, "2 more tools"), (2, "1 more tool ")])
-def test_few_tools_give_estimates_but_no_advice(campaign, tools, needs):
-    model = flank.train(campaign.only(["T0", "T2"][:tools]), QUICK)
-    assert needs in model.notes["warnings"][0]
+def test_one_tool_gives_estimates_but_no_advice(campaign):
+    model = flank.train(campaign.only(["T0"]), QUICK)
+    assert "1 more tool " in model.notes["warnings"][0]
     assert model.notes["validation"] is None
     events = watch(model, 16)
     assert error(events, LIMIT) < 0.15
     assert {(e.high, e.advice, e.reason) for e in events} == {(None, "unknown", "not_validated")}
+
+
+def test_two_tools_give_advice_and_a_wide_interval(campaign, model):
+    few, many = (watch(m, 16) for m in (flank.train(campaign.only(["T0", "T2"]), QUICK), model))
+    assert (few[0].advice, few[-1].advice) == ("continue", "change")
+    assert all(event.low <= LIMIT * event.cut / 16 <= event.high for event in few)
+    assert few[8].high - few[8].low > 1.5 * (many[8].high - many[8].low)
 
 
 @pytest.mark.parametrize("reading", [None, 0.0])
