@@ -5,7 +5,6 @@ are those that it gave. They are never written again.
 """
 
 import shutil
-import subprocess
 
 import numpy as np
 import pytest
@@ -17,24 +16,18 @@ from flank.simulate import drill_holes
 from flank.watching import Options, watch
 from snippets import BLOCK, compile_c, run_page
 
-RELEASE = "9ad07b2"
 STORED = needs.ROOT / "tests" / "stored" / "first-release"
 MODEL = STORED / "simulated.flank"
 HOLE = np.load(STORED.parent / "simulated-hole.npy")
 PAGES = (
     "README",
-    *(
-        f"docs/{n}"
-        for n in ["accuracy", "cli", "embedding", "method", "papers", "your-data"]
-    ),
+    *(f"docs/{n}" for n in ["accuracy", "cli", "embedding", "method", "papers", "your-data"]),
 )
 
 
 def released(path):
-    command = [needs.program("git"), "show", f"{RELEASE}:{path}"]
-    done = subprocess.run(command, cwd=needs.ROOT, capture_output=True, text=True)
-    needs.require(done.returncode == 0, "the project's history")
-    return done.stdout
+    """A file of that release. Of a page, only the snippets are kept."""
+    return (STORED / "released" / f"{path}.txt").read_text()
 
 
 @pytest.fixture(params=["as stored", "saved anew"])
