@@ -316,7 +316,7 @@ class Monitor {
                      py::tuple(alarms), status.cutting != 0, status.frames, status.tools,
                      text(status.model), text(status.operation), number(status.load),
                      text(flank_warning_name(status.warning)), status.learning != 0, status.seconds,
-                     status.operations);
+                     status.operations, status.edge, status.count_uncertain != 0);
   }
 
   py::object convert(const flank_event& event) const {
@@ -462,6 +462,7 @@ PYBIND11_MODULE(_runtime, module) {
       .def("select_tool", command("select_tool", flank_select_tool))
       .def("forget_tool", command("forget_tool", flank_forget_tool))
       .def("count_cuts", command("count_cuts", flank_count_cuts))
+      .def("doubt_count", command("doubt_count", flank_doubt_count))
       .def("measured", &Monitor::measured)
       .def("relearn", command("relearn", flank_relearn))
       .def("start_cut", command("start_cut", flank_start_cut))

@@ -9,8 +9,9 @@ import flank
 import needs
 import toy_shop
 from flank.campaign import Campaign, CampaignWriter
+from flank.model.parts import ModelParts
 from flank.signals import Context, CutLength
-from flank.training.dataset.clocks import clocks
+from flank.training.dataset.clocks import clocks, paces
 
 SETUP = replace(toy_shop.SETUP, cut=CutLength(100), context=(Context("x"),))
 
@@ -50,16 +51,70 @@ def model(tmp_path_factory):
     ("values", "wrong"),
     [
         ([2, 4, 5, 10, 10, 12], []),
-        ([2, 2, 2, 2, 2, 12], [4, 5]),
-        ([2, 2.01, 2.02, 2.03, 2.04], [4, 5]),
+        ([2, 2, 2, 2, 2, 12], [3, 4, 5, 6]),
+        ([2, 2.01, 2.02, 2.03, 2.04], [3, 4, 5]),
+        ([2, 4, 6, 8, 10, 12, *range(2, 20, 2)], range(7, 16)),
+        ([2, 4, *[30] * 8], range(3, 11)),
+        ([6, 6.6, 6.1], [3]),
+        ([2, 4, 1, 8, 1, 12], [3, 5]),
         ([2, 4, 3, 8], [3]),
         ([-1, 4], [1]),
         ([2, 500, 6], [2]),
     ],
 )
-def test_a_clock_that_stalls_falls_or_jumps_gives_unknown_until_it_is_right(model, values, wrong):
+def test_a_clock_that_stalls_falls_or_jumps_gives_unknown_and_for_good_the_second_time(
+    model, values, wrong
+):
     expected = ["bad_clock" if cut in wrong else None for cut in range(1, len(values) + 1)]
     assert reasons(model, values) == expected
+
+
+def test_a_clock_that_is_not_given_is_not_held_against_the_tool(model):
+    assert reasons(model, [2, None, None, 8]) == [None, "no_context", "no_context", None]
+
+
+@pytest.mark.parametrize("by_swap", [True, False])
+@pytest.mark.parametrize(("before", "after"), [([2, 4, 1, 3], 10), ([6, 12], 8)])
+def test_retraining_makes_no_wrong_clock_right(model, tmp_path, by_swap, before, after):
+    other = flank.train(campaign(tmp_path, lambda _, cut: 2.1 * cut), toy_shop.QUICK)
+    monitor, cut = flank.Monitor(model), toy_shop.signals(np.random.default_rng(1), 0.1)
+    monitor.new_tool("T")
+    for value in before:
+        monitor.set_context(x=value)
+        monitor.feed(cut)
+    if by_swap:
+        monitor.swap_model(other)
+    else:
+        state, monitor = monitor.state(), flank.Monitor(other)
+        monitor.restore(state)
+    monitor.set_context(x=after)
+    assert monitor.feed(cut)[-1].reason == "bad_clock"
+
+
+def test_no_sound_milling_clock_is_wrong_and_every_slow_one_is():
+    """Each tool is left out of the paces. The signals play no part, so they are the toy's."""
+    milling = flank.load_campaign(needs.data("milling"))
+    minutes = {t: [r.context["minutes"] for r in milling.only(t).recordings] for t in milling.tools}
+    row = milling.setup.context_names.index("minutes")
+    parts = ModelParts.trusting(SETUP)
+
+    def wrong(pace, values, cuts_done=0):
+        known = replace(parts.known, context=np.array([[-np.inf], [np.inf]]), paces=pace[None])
+        monitor = flank.Monitor(flank.Model.build(replace(parts, known=known)))
+        monitor.new_tool("T", cuts_done)
+        for value in values:
+            monitor.set_context(x=value)
+            cut = monitor.feed(toy_shop.signals(np.random.default_rng(1), 0.1))[-1]
+            yield cut.reason == "bad_clock"
+
+    for tool, own in minutes.items():
+        others = milling.only(set(milling.tools) - {tool})
+        cuts = [(r, n) for t in others.tools for n, r in enumerate(others.only(t).recordings, 1)]
+        pace = paces(others, cuts)[row]
+        assert not any(wrong(pace, own))
+        assert all(list(wrong(pace, [2, 2, 2, 2, 4, 4, 4, 4, 6]))[3:])
+        assert all(list(wrong(pace, np.arange(1, 20) / 2))[4:])
+        assert all(wrong(pace, [2], cuts_done=8))
 
 
 def test_a_used_tools_clock_must_show_its_cuts(model):

@@ -317,7 +317,18 @@ def test_being_told_of_cuts_that_never_trigger_withdraws_continue(tell):
     monitor.feed(first)
     tell(monitor, np.tile(first[:500], (6, 1)))
     assert (monitor.status().advice, monitor.status().reason) == ("unknown", "no_trigger")
-    assert monitor.feed(second)[0].advice == "continue"
+    assert monitor.feed(second)[0].reason == "count_uncertain"
+    monitor.count_cuts(0)
+    assert monitor.status().advice == "continue"
+
+
+def test_announced_cuts_that_end_in_missing_tool_leave_the_count_uncertain():
+    (first, second, third), monitor = holes(3), drills.monitor()
+    monitor.feed(first)
+    monitor.start_cut()
+    assert monitor.feed(second / 100)[0].kind == "missing_tool"
+    monitor.acknowledge()
+    assert monitor.feed(third)[-1].reason == "count_uncertain"
 
 
 @pytest.mark.parametrize("idle_samples", [0, 500])

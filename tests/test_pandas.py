@@ -74,7 +74,7 @@ def test_any_mix_of_events_makes_a_table():
     for mix in itertools.permutations(events, 3):
         for (_, row), event in zip(pd.DataFrame(mix).iterrows(), mix, strict=True):
             known = {name: value for name, value in to_json(event).items() if value is not None}
-            assert row.dropna().to_dict() == known
+            assert row.dropna().to_dict() == known and row["advice"] == event.advice
 
 
 def test_a_loop_written_for_cuts_outlives_an_alarm():

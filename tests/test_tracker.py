@@ -10,6 +10,7 @@ import pytest
 import flank
 import toy_shop
 from flank.campaign import Campaign, CampaignWriter
+from flank.campaign.replaying import play
 from flank.signals import Channel, CutLength, Setup
 from flank.training.dataset.gathering import gather
 from toy_shop import LIMIT, QUICK
@@ -298,3 +299,78 @@ def test_a_model_of_one_scalar_channel_notices_an_unusual_start(tmp_path, gain, 
     assert {(cut.advice, cut.reason) for cut in cuts[3:]} == {
         ("unknown" if reason else "continue", reason)
     }
+
+
+@pytest.mark.parametrize("limit", [0.45, 0.59])
+def test_a_limit_beyond_training_needs_readings_once_the_tool_is_beyond_it_too(model, limit):
+    tool = Tool(model)
+    tool.monitor.set_limit(limit)
+    cuts = tool.cuts(24)
+    assert {cut.advice for cut in cuts[:15]} == {"continue"}
+    assert (cuts[-1].advice, cuts[-1].reason) == ("unknown", "outside_training")
+    assert tool.monitor.measured(0.33).advice == tool.cut().advice == "continue"
+    assert "continue" not in [cut.advice for cut in tool.cuts(15)[2:]]
+
+
+def test_a_life_limit_beyond_any_life_does_not_let_a_tool_run_on(tmp_path):
+    tool = Tool(flank.train(toy_shop.campaign(tmp_path, every=0, ended=range(5)), QUICK))
+    tool.monitor.set_limit(1.2)
+    assert "continue" not in [cut.advice for cut in tool.cuts(2 * LIFE)[24:]]
+
+
+def test_a_limit_that_slipped_in_training_does_not_let_a_tool_run_on(campaign):
+    tool = Tool(flank.train(replace(campaign, wear_limit_mm=10 * LIMIT), QUICK))
+    assert "continue" not in [cut.advice for cut in tool.cuts(2 * LIFE)[23:]]
+
+
+@pytest.mark.parametrize(
+    ("limit", "said"),
+    [(3, r"mean 0.3\?"), (30, r"mean 0.3\?"), (300, r"mean 0.3\?"), (0, "above 0, not 0$")],
+)
+def test_a_refused_limit_is_told_what_was_meant(model, limit, said):
+    with pytest.raises(flank.FlankError, match=said):
+        flank.Monitor(model).set_limit(limit)
+
+
+@pytest.mark.parametrize("then", ["restore", "swap", "unseen cut", "no trigger"])
+def test_a_change_that_a_lowered_limit_caused_is_kept(model, by_count, then):
+    tool = Tool(model)
+    tool.cuts(10)
+    monitor = tool.monitor
+    monitor.set_limit(0.1)
+    if then == "restore":
+        state, monitor = monitor.state(), flank.Monitor(model)
+        monitor.restore(state)
+    elif then == "swap":
+        monitor.swap_model(by_count)
+    elif then == "unseen cut":
+        monitor.count_cuts(1)
+    else:
+        monitor.start_cut()
+        monitor.stream_break()
+    monitor.set_limit(None)
+    assert (monitor.status().advice, monitor.status().reason) == ("change", "limit")
+
+
+def test_a_recording_without_a_cut_settles_no_count(model):
+    tool = Tool(model)
+    tool.monitor.report_gap(1000)
+    list(play(tool.monitor, [toy_shop.signals(np.random.default_rng(0), 0)[:40]], "idle.csv"))
+    assert (tool.monitor.status().cuts, tool.cut().reason) == (1, "count_uncertain")
+
+
+def test_a_state_with_an_id_twice_or_a_clock_that_is_no_number_is_refused(model):
+    monitor = Tool(model).monitor
+    monitor.new_tool("first")
+    monitor.new_tool("other")
+    body = monitor.state()[:-4]
+    at = body.index(bytes(64), body.index(b"clocks.last") + 40) + 16
+
+    def sealed(body):
+        return body + struct.pack("<I", zlib.crc32(body))
+
+    monitor.restore(sealed(body[:at] + struct.pack("<f", 1) + body[at + 4 :]))
+    not_a_number = body[:at] + struct.pack("<f", np.nan) + body[at + 4 :]
+    for damaged in body.replace(b"other\0", b"first\0"), not_a_number:
+        with pytest.raises(flank.FlankError, match="damaged"):
+            monitor.restore(sealed(damaged))

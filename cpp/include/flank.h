@@ -338,6 +338,9 @@ FLANK_API flank_result flank_forget_tool(flank_monitor* monitor, const char* id)
  * FLANK_REASON_COUNT_UNCERTAIN, so 0 says that none was missed. */
 FLANK_API flank_result flank_count_cuts(flank_monitor* monitor, uint32_t cuts);
 
+/* [producer] The current tool may have made cuts unseen, and nobody knows how many. */
+FLANK_API flank_result flank_doubt_count(flank_monitor* monitor);
+
 /* [producer] The current tool's flank wear was measured. That moves the estimate, and sets or lifts
  * the advice to change for wear; a model that is not in mm only reports it. A reading event
  * follows. A reading far past training is refused, and one under a seventh of the estimate must be
@@ -394,6 +397,8 @@ typedef struct flank_status {
   uint32_t operations; /* places taken, of flank_options.max_operations */
   char operation[FLANK_MAX_NAME_BYTES + 1];
   char model[FLANK_MAX_NAME_BYTES + 1];
+  uint32_t edge;           /* 1, and one more each time that its id is declared again */
+  int32_t count_uncertain; /* even while the advice has another reason */
 } flank_status;
 
 /* [consumer] */

@@ -63,6 +63,7 @@ flank_result flank_monitor::swap_model(ToolType& type, const flank_model& model)
   if (&model == type.model) return FLANK_OK;
   if (bytes_for(model) > type.memory.room) return FLANK_NO_MEMORY;
   Spindle& spindle = pipeline.spindle;
+  spindle.tools.hold_to_limits(type);
   if (spindle.type == &type) spindle.drift.move(type.setup, model.setup);
   type.attach(model, histories(), options.trace);
   if (&type == &first_type_) {

@@ -56,6 +56,8 @@ void Pipeline::apply(const Command& command) {
     case Command::count_cuts:
       if (tools.current()) tools.current()->settle_count(command.number);
       return;
+    case Command::doubt_count:
+      return spindle.doubt_count();
     case Command::measured:
       return spindle.report_reading(command.values[0]);
     case Command::relearn:
@@ -117,7 +119,7 @@ void Pipeline::announce_cut(uint64_t within) {
 }
 
 void Pipeline::give_up_on_announced_cut() {
-  if (spindle.announcement.withdraw()) spindle.doubt_wear(FLANK_REASON_NO_TRIGGER);
+  if (spindle.announcement.withdraw()) spindle.miss_cuts();
 }
 
 void Pipeline::set_gate(bool open) {
@@ -131,7 +133,7 @@ void Pipeline::set_gate(bool open) {
     spindle.raise(FLANK_ALARM_MISSING_TOOL, setup.trigger, spindle.frame);
   const bool saw_no_cuts =
       spindle.gate.close(spindle.frame, spindle.length, spindle.segmenter.is_cutting());
-  if (saw_no_cuts && setup.has_trigger()) spindle.doubt_wear(FLANK_REASON_NO_TRIGGER);
+  if (saw_no_cuts && setup.has_trigger()) spindle.miss_cuts();
 }
 
 void Pipeline::break_stream() {
@@ -154,7 +156,8 @@ void Pipeline::lose_frames(uint64_t frames) {
     const uint64_t unseen_cuts = (is_cutting ? cut.lose(frames) : frames) / length;
     if (unseen_cuts > 0 && !cut.is_running()) spindle.doubt_count();
     if (cut.is_running() && spindle.tools.current()) spindle.tools.current()->count(unseen_cuts);
-    give_up_on_announced_cut();
+    // Its load may yet come, and be counted.
+    if (spindle.announcement.withdraw()) spindle.doubt_wear(FLANK_REASON_NO_TRIGGER);
     spindle.watchdog.distrust_starts_until(end, FLANK_REASON_GAP);
   }
   spindle.feed.pass(frames);

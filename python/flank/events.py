@@ -72,7 +72,6 @@ class _WithoutWear:
     __slots__ = ()
     cut: int | None = None
     estimate = low = high = remaining_cuts = reason = state = probabilities = load = warning = None
-    advice: Advice = "unknown"
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +87,7 @@ class AlarmEvent(_WithoutWear):
     operation: str | None = None
     value: float | None = None
     limit: float | None = None
+    advice: Advice = "unknown"
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +99,7 @@ class GapEvent(_WithoutWear):
     end: int
     file: str | None = None
     event: Literal["gap"] = "gap"
+    advice: Advice = "unknown"
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,6 +110,7 @@ class NoCutEvent(_WithoutWear):
     cut: int
     file: str | None = None
     event: Literal["no_cut"] = "no_cut"
+    advice: Advice = "unknown"
 
 
 @dataclass(frozen=True, slots=True)
@@ -186,6 +188,8 @@ class Status:
     learning: bool  # the guard has seen too few good cuts of this operation to stop one
     seconds: float  # the tool's time in the cut
     operations: int  # places taken, of max_operations
+    edge: int  # 1, and one more each time that the id is declared again
+    count_uncertain: bool  # even while the advice has another reason
 
 
 @dataclass(frozen=True, slots=True)

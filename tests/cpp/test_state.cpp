@@ -85,6 +85,30 @@ TEST(merged_changes_stand_for_a_whole_save) {
   }
 }
 
+TEST(merged_changes_hold_the_right_tools_however_late_they_are_taken) {
+  const std::vector<const char*> tools = {"A", "B", "C", "D"};
+  std::mt19937 random(6);
+  Rig rig(tiny());
+  Bytes state = rig.state();
+  size_t room, size;
+  CHECK(flank_changes_size(rig.monitor, &room) == FLANK_OK);
+  for (unsigned step = 1; step <= 8000; ++step) {
+    const char* tool = tools[random() % tools.size()];
+    random() % 2 ? flank_new_tool(rig.monitor, tool, step) : flank_forget_tool(rig.monitor, tool);
+    rig.drain();
+    if (random() % 3 == 0) {
+      Bytes changes(room);
+      CHECK(flank_save_changes(rig.monitor, changes.data(), room, &size) >= 0);
+      changes.resize(size);
+      if (size > 0) state = merged(state, changes);
+    }
+    if (step % 16) continue;
+    for (const Bytes& changes : changes_of(rig)) state = merged(state, changes);
+    CHECK(state.size() == rig.state().size());
+    CHECK(identical(behaviour(state, tools), behaviour(rig.state(), tools)));
+  }
+}
+
 TEST(a_cut_changes_one_tool_and_rest_changes_nothing) {
   Rig rig(tiny());
   for (const char* tool : {"A", "B", "C", "D"}) flank_new_tool(rig.monitor, tool, 0);

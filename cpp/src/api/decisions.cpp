@@ -7,6 +7,8 @@ using namespace flank;
 
 namespace {
 
+bool differ(float a, float b) { return a != b && !(std::isnan(a) && std::isnan(b)); }
+
 template <typename Work>
 flank_result with_each_type(flank_monitor* monitor, Work work) {
   return with(monitor, [&](Pipeline& pipeline) {
@@ -56,7 +58,9 @@ flank_result flank_set_limit_for(flank_monitor* monitor, const char* model, floa
     if (!type || type->name == FLANK_NO_MODEL) return FLANK_BAD_ARGUMENT;
     const flank_result checked =
         std::isnan(limit) ? FLANK_OK : flank_check_limit(type->model, limit, nullptr);
+    const float before = type->limits.limit();
     if (checked == FLANK_OK) type->limits.set_limit(limit);
+    if (differ(before, type->limits.limit())) pipeline.spindle.tools.note_new_limit();
     return checked;
   });
 }
@@ -64,7 +68,10 @@ flank_result flank_set_limit_for(flank_monitor* monitor, const char* model, floa
 flank_result flank_set_load_limit(flank_monitor* monitor, float limit) {
   const FloatMode mode;
   if (limit <= 1 || limit > FLANK_MAX_LOAD_LIMIT) return FLANK_BAD_ARGUMENT;
-  return with_each_type(monitor, [&](ToolType& type) { type.load_limit = limit; });
+  return with_each_type(monitor, [&](ToolType& type) {
+    if (differ(std::exchange(type.load_limit, limit), limit))
+      monitor->pipeline.spindle.tools.note_new_limit();
+  });
 }
 
 flank_result flank_set_warning(flank_monitor* monitor, uint32_t cuts) {

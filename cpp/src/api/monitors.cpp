@@ -188,6 +188,10 @@ flank_result flank_count_cuts(flank_monitor* monitor, uint32_t cuts) {
   return send(monitor, Command::count_cuts, cuts);
 }
 
+flank_result flank_doubt_count(flank_monitor* monitor) {
+  return send(monitor, Command::doubt_count);
+}
+
 flank_result flank_measured(flank_monitor* monitor, float wear_mm) {
   return send_value(monitor, Command::measured, wear_mm, FLANK_MAX_WEAR_MM);
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "format/container.h"
+
 namespace flank {
 namespace {
 
@@ -20,7 +22,7 @@ void guess_paces(ModelReader& file, const Setup& setup, ClockPaces& clocks) {
   const float* high = file.floats("conditions.high", 1, inputs, ModelReader::may_be_infinite);
   for (int i = 0; i < clocks.count && file.ok(); ++i) {
     const float start = std::min(low[input_of[i]], 0.f), range = high[input_of[i]] - start;
-    clocks.paces[i] = {start, range / high[0] / 20, range / 3, std::max(3.f, high[0] / 12)};
+    clocks.paces[i] = {start, range / high[0] / 8, range / 3, std::max(3.f, high[0] / 12)};
   }
 }
 
@@ -34,26 +36,45 @@ void ClockPaces::load(ModelReader& file, const Setup& setup, const float* most_c
                  file.floats("known.paces", count, 4, ModelReader::may_be_infinite)) {
     std::memcpy(paces, rows, count * sizeof(Pace));
   }
-  for (int i = 0; i < count; ++i)
+  for (int i = 0; i < count; ++i) {
     is_clock[i] = std::isinf(most_context[i]) && std::isfinite(paces[i].start);
+    names[i] =
+        crc32(reinterpret_cast<const uint8_t*>(setup.context[i]), std::strlen(setup.context[i]));
+  }
 }
 
 bool Clocks::follow(const ClockPaces& model, uint32_t cut, const float* context) {
-  bool all_right = true;
+  bool has_clock = false, all_given = true, all_right = true;
   for (int i = 0; i < model.count; ++i) {
     if (!model.is_clock[i]) continue;
-    const ClockPaces::Pace& pace = model.paces[i];
-    const float now = context[i] - pace.start;
-    const float advance = now - elapsed_[i], made = float(cut - cuts_[i]);
-    const bool is_right = advance >= std::max(0.f, (made - pace.stall) * pace.slowest) &&
-                          advance <= made * pace.fastest;
-    if (is_right && advance >= made * pace.slowest) {
-      elapsed_[i] = now;
-      cuts_[i] = cut;
+    has_clock = true;
+    if (names_[i] != model.names[i]) {
+      names_[i] = model.names[i];
+      last_[i] = on_pace_[i] = jumped_to_[i] = model.paces[i].start;
+      on_pace_at_[i] = 0;
     }
-    all_right &= is_right;
+    all_given &= std::isfinite(context[i]);
+    if (std::isfinite(context[i])) all_right &= take(i, model.paces[i], cut, context[i]);
   }
-  return all_right;
+  if (!has_clock) return true;
+  if (wrong_ < kWrongForGood) wrong_ = !all_right ? wrong_ + 1 : all_given ? 0 : wrong_;
+  return all_given && wrong_ == 0;
+}
+
+bool Clocks::take(int i, const ClockPaces::Pace& pace, uint32_t cut, float now) {
+  const float advance = now - on_pace_[i], made = float(cut - on_pace_at_[i]);
+  // Stalls must not add up: over a life it may lag by only half of one.
+  const float least_ever = pace.start + std::max(0.f, (float(cut) - pace.stall / 2) * pace.slowest);
+  const bool kept_pace = advance >= made * pace.slowest;
+  const bool is_slow = now < std::max(last_[i], least_ever) ||
+                       (!kept_pace && (wrong_ > 0 || advance < (made - pace.stall) * pace.slowest));
+  const bool is_fast =
+      advance > made * pace.fastest || (jumped_to_[i] > last_[i] && now >= jumped_to_[i]);
+  if (is_fast) jumped_to_[i] = now;
+  if (is_slow || is_fast) return false;
+  last_[i] = jumped_to_[i] = now;
+  if (kept_pace) on_pace_[i] = now, on_pace_at_[i] = cut;
+  return true;
 }
 
 }  // namespace flank

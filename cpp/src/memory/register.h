@@ -97,7 +97,7 @@ class Register {
   void take_change(Forget forget, Write write) {
     Place& place = *changed_[--listed_];
     place.is_listed = false;
-    if (place.was_saved && !find(place.saved_key)) forget(place.saved_key);
+    if (place.was_saved && !is_saved_where_it_is(place.saved_key)) forget(place.saved_key);
     if (place.is_taken) write(place.key, entry_in(place));
     note_saved(entry_in(place));
   }
@@ -109,6 +109,13 @@ class Register {
     bool is_taken, is_listed, was_saved;
     Key key, saved_key;
   };
+
+  // If not, no place would answer for the saved entry, should the key go before it is saved again.
+  bool is_saved_where_it_is(const Key& key) const {
+    const Entry* entry = find(key);
+    const Place* place = entry ? places_ + index_of(*entry) : nullptr;
+    return place && place->was_saved && place->saved_key == key;
+  }
 
   Entry& entry_in(const Place& place) const { return entries_[&place - places_]; }
 

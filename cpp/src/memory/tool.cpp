@@ -40,6 +40,7 @@ void Tool::settle_count(uint64_t cuts) {
 
 void Tool::note_cut(const Evidence& evidence) {
   has_changed_ = true;
+  hold_to_limit();
   history_.tracker.take_cut(cuts_, evidence, type_->limits);
   hold_to_limit();
 }
@@ -55,6 +56,7 @@ bool Tool::note_reading(float wear_mm) {
 void Tool::note_breakage() { is_broken_ = has_changed_ = true; }
 
 void Tool::doubt_wear(flank_reason reason) {
+  hold_to_limit();
   has_changed_ |= history_.tracker.withdraw_advice(reason);
 }
 
@@ -65,7 +67,7 @@ void Tool::relearn() {
 }
 
 void Tool::hold_to_limit() {
-  if (judged().advice == FLANK_ADVICE_CHANGE) is_worn_out_ = has_changed_ = true;
+  if (!is_worn_out_ && is_past_limit()) is_worn_out_ = has_changed_ = true;
 }
 
 flank_wear Tool::judged() const {

@@ -13,11 +13,15 @@ struct History {
   template <typename File>
   void fields(File& file) {
     tracker.fields(file);
-    clocks.fields(file);
+    if (!File::kReads) return;
+    // Some states hold clocks here. The tool's count stands in for them.
+    float elapsed[FLANK_MAX_CONTEXT];
+    uint32_t cuts[FLANK_MAX_CONTEXT];
+    file.reals("clocks.elapsed", elapsed, FLANK_MAX_CONTEXT);
+    file.wholes("clocks.cuts", cuts, FLANK_MAX_CONTEXT);
   }
 
   Tracker tracker;
-  Clocks clocks{};
 };
 
 class Tool {
@@ -34,9 +38,10 @@ class Tool {
   uint32_t relearns() const { return relearns_; }
   double seconds() const { return seconds_; }
   bool is_broken() const { return is_broken_; }
+  bool is_count_uncertain() const { return is_count_uncertain_; }
   bool was_seen_new() const { return was_seen_new_; }
   const LoadTrend& load() const { return load_; }
-  Clocks& edit_clocks() { return has_changed_ = true, history_.clocks; }
+  Clocks& edit_clocks() { return has_changed_ = true, clocks_; }
 
   // Starts a history under the model that now has its name, or takes up the one that was shelved.
   void attach(const Magazine& magazine);
@@ -63,7 +68,8 @@ class Tool {
   flank_wear wear() const;
 
   bool has_changed() const { return has_changed_; }
-  void note_saved() { has_changed_ = false; }
+  void note_saved() { has_changed_ = false, was_saved_past_limit_ = is_past_limit(); }
+  void note_new_limit() { has_changed_ |= is_past_limit() != was_saved_past_limit_; }
 
   template <typename File>
   void fields(File& file, const Magazine& magazine) {
@@ -77,14 +83,17 @@ class Tool {
     file.reals("seconds", &seconds_, 1);
     file.whole("seen_new", was_seen_new_);
     file.whole("count_uncertain", is_count_uncertain_);
-    file.whole("worn_out", is_worn_out_);
+    bool is_due = !File::kReads && is_past_limit();  // the next run may have another limit
+    file.whole("worn_out", File::kReads ? is_worn_out_ : is_due);
     file.whole("broken", is_broken_);
     load_.fields(file);
+    clocks_.fields(file);
     shelved_.fields(file, has_its_model_ ? type_->model : nullptr, history_);
   }
 
  private:
   flank_wear judged() const;
+  bool is_past_limit() const { return is_worn_out_ || judged().advice == FLANK_ADVICE_CHANGE; }
 
   Name id_, model_name_;
   ToolType* type_ = nullptr;
@@ -93,7 +102,9 @@ class Tool {
   bool has_its_model_ = true, was_seen_new_ = false;
   bool is_count_uncertain_ = false, is_worn_out_ = false, is_broken_ = false;
   bool has_changed_ = true;  // since it was last saved
+  bool was_saved_past_limit_ = false;
   LoadTrend load_;
+  Clocks clocks_{};
   History history_{};
   Shelved shelved_;
 };

@@ -32,6 +32,19 @@ void Tools::attach(const Magazine& magazine, const Name& model) {
   });
 }
 
+void Tools::hold_to_limits(const ToolType& type) {
+  table.each([&](const Name&, Tool& tool) {
+    if (&tool.type() == &type) tool.hold_to_limit();
+  });
+}
+
+void Tools::note_new_limit() {
+  table.each([&](const Name&, Tool& tool) {
+    tool.note_new_limit();
+    if (tool.has_changed()) table.note_change(tool);
+  });
+}
+
 void Tools::clear() {
   table.clear();
   current_ = nullptr;

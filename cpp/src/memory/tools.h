@@ -25,6 +25,10 @@ class Tools {
   void attach(const Magazine& magazine, const Name& model);
   void clear();
 
+  // Before a model goes, and the estimates with it.
+  void hold_to_limits(const ToolType& type);
+  void note_new_limit();
+
   // Tells the table of what has happened to the current tool.
   void list_change();
 

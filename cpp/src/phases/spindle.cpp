@@ -40,6 +40,8 @@ flank_event& Spindle::add_event(flank_event_type kind, uint64_t start, uint64_t 
 void Spindle::raise(flank_alarm kind, int channel, uint64_t at, float value, float limit) {
   if (kind != FLANK_ALARM_SENSOR_FAULT) doubt_wear(FLANK_REASON_ALARM);
   if (kind == FLANK_ALARM_BREAKAGE && tools.current()) tools.current()->note_breakage();
+  // Or the tool did cut, and it is the trigger that failed.
+  if (kind == FLANK_ALARM_MISSING_TOOL) doubt_count();
   if (!alarms.raise(kind, at, length, segmenter.is_cutting())) return;
   flank_event& event = add_event(FLANK_EVENT_ALARM, at, at + 1);
   event.alarm = kind;
@@ -66,6 +68,7 @@ void Spindle::report_reading(float wear_mm) {
 
 void Spindle::report_unseen_cut(flank_reason reason) {
   hidden_cuts.reset();
+  gate.note_cut();
   if (tools.current()) tools.current()->count(1);
   const uint64_t end = frame + 1;
   report_cut(Evidence(reason), end - std::min<uint64_t>(length, end), end);
@@ -77,6 +80,11 @@ void Spindle::doubt_wear(flank_reason reason) {
 
 void Spindle::doubt_count() {
   if (tools.current()) tools.current()->doubt_count();
+}
+
+void Spindle::miss_cuts() {
+  doubt_wear(FLANK_REASON_NO_TRIGGER);
+  doubt_count();
 }
 
 flank_status Spindle::status(const Tool* tool) const {
@@ -97,6 +105,8 @@ flank_status Spindle::status(const Tool* tool) const {
   status.load = tool ? tool->load().last() : NAN;
   status.warning = tool ? tool->load().warning() : FLANK_WARNING_NONE;
   status.seconds = tool ? tool->seconds() : 0;
+  status.edge = tool ? tool->edge() : 0;
+  status.count_uncertain = tool && tool->is_count_uncertain();
   status.wear = wear_of(tool);
   if (has_fault && is_current) doubt(status.wear, FLANK_REASON_SENSOR_FAULT);
   return status;

@@ -33,6 +33,8 @@ struct Spindle {
   void report_reading(float wear_mm);
   void doubt_wear(flank_reason reason);
   void doubt_count();
+  // The controller told of cutting that the trigger did not see.
+  void miss_cuts();
 
   // With `tool` in the spindle, or with the current one.
   flank_status status(const Tool* tool = nullptr) const;

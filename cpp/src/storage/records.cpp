@@ -10,6 +10,7 @@ const flank_model* model_of(const ToolType* type) { return type ? type->model : 
 }  // namespace
 
 void Records::place(Arena& arena, const flank_options& options) {
+  tried_ids_ = arena.take<Name>(options.max_tools);
   shelf_.place(arena, Shelf::kMostInOne + options.max_tools * kShelfForATool +
                           options.max_operations * kShelfForAUsage);
 }
@@ -155,11 +156,22 @@ flank_result Records::try_out(const SectionCursor& group, Counts& counts) const 
   };
   const auto& tools = spindle_.tools.table;
   if (group.is("type")) return read_type(group, true);
-  if (group.is("tool"))
-    return ++counts.tools > tools.most() ? FLANK_TOO_LARGE : read(group, tools.spare());
+  if (group.is("tool")) {
+    if (counts.tools == tools.most()) return FLANK_TOO_LARGE;
+    const flank_result result = read(group, tools.spare());
+    tried_ids_[counts.tools++] = tools.spare().id();
+    return result;
+  }
   if (group.is("operation")) return try_in(spindle_.operations.table, counts.operations);
   if (group.is("usage")) return try_in(spindle_.operations.usages, counts.usages);
   return group.section.is_required ? FLANK_NEWER_FORMAT : FLANK_OK;
+}
+
+bool Records::has_an_id_twice(const Counts& counts) const {
+  Name* end = tried_ids_ + counts.tools;
+  std::sort(tried_ids_, end,
+            [](const Name& a, const Name& b) { return std::strcmp(a.text, b.text) < 0; });
+  return std::adjacent_find(tried_ids_, end) != end;
 }
 
 void Records::clear() {

@@ -31,6 +31,7 @@ class Records {
 
   // Every group is tried before the tables are cleared and any is read.
   flank_result try_out(const SectionCursor& group, Counts& counts) const;
+  bool has_an_id_twice(const Counts& counts) const;
   void clear();
   void read(const SectionCursor& group);
 
@@ -49,6 +50,7 @@ class Records {
 
   Spindle& spindle_;
   Shelf shelf_;
+  Name* tried_ids_;
 };
 
 }  // namespace flank

@@ -135,7 +135,8 @@ flank_result StateFile::restore(Bytes bytes) {
     return StateReader::read(group.data(), [&](auto& file) { saved.fields(file, first_model()); });
   });
   if (checked != FLANK_OK) return checked;
-  if (spindles != 1 || !saved.drift.is_valid()) return FLANK_DAMAGED;
+  if (spindles != 1 || records_.has_an_id_twice(counts) || !saved.drift.is_valid())
+    return FLANK_DAMAGED;
 
   records_.clear();
   each_group(state, [&](const SectionCursor& group) { return records_.read(group), FLANK_OK; });

@@ -12,6 +12,7 @@ struct Command {
     select_tool,
     forget_tool,
     count_cuts,
+    doubt_count,
     measured,
     relearn,
     context,

@@ -90,11 +90,15 @@ bool Calibration::allows(float other_limit) const {
 
 float Calibration::meant_by(float other_limit) const {
   // Micrometres, per cent, or a slipped decimal point.
-  for (float factor : {is_share ? 100.f : 1000.f, 100.f, 10.f}) {
+  const float usual = std::isnan(limit) ? most_measured : limit;
+  const auto distance = [&](float from) { return std::max(from / usual, usual / from); };
+  float best = NAN;
+  for (float factor : {1000.f, 100.f, 10.f}) {
     const float meant = other_limit / factor;
-    if (allows(meant) && meant >= most_measured / 10) return meant;
+    if (allows(meant) && meant >= most_measured / 10 && !(distance(best) <= distance(meant)))
+      best = meant;
   }
-  return NAN;
+  return best;
 }
 
 }  // namespace flank

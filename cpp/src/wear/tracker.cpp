@@ -16,6 +16,9 @@ void Tracker::take_cut(uint32_t cut, const Evidence& evidence, const Limits& lim
   has_refused_ = false;
   model_->has_filter ? belief_.take_cut(cut, evidence, limits.limit())
                      : passed_.take_cut(cut, evidence);
+  cut_ = cut;
+  if (has_estimate_ && !evidence.is_garbled && is_past_training(believed(limits)))
+    has_left_training_ = true;
 }
 
 bool Tracker::take_reading(uint32_t cut, float wear_mm, const Limits& limits) {
@@ -27,10 +30,19 @@ bool Tracker::take_reading(uint32_t cut, float wear_mm, const Limits& limits) {
   has_refused_ = !has_refused_ && is_near_limit && wear_mm < kLeastReading * before.estimate;
   if (has_refused_) return false;
   model_->has_filter ? belief_.take_reading(cut, wear_mm) : passed_.take_reading(cut, wear_mm);
+  read_at_ = cut_ = cut;
+  has_left_training_ = wear_mm > model_->most_measured;
   problem_ = FLANK_REASON_NONE;
   has_estimate_ = true;
   is_garbled_ = false;
   return true;
+}
+
+// Past the most that training measured an estimate levels off, and would never meet the limit.
+bool Tracker::is_out_of_reach(const flank_wear& wear, const Limits& limits) const {
+  const bool was_just_read = read_at_ >= 0 && cut_ - read_at_ <= std::max(1u, cut_ / 10);
+  return wear.advice != FLANK_ADVICE_UNKNOWN && limits.limit() > model_->most_measured &&
+         (has_left_training_ || is_past_training(wear)) && !was_just_read;
 }
 
 flank_wear Tracker::wear(const Limits& limits) const {
@@ -39,6 +51,7 @@ flank_wear Tracker::wear(const Limits& limits) const {
   if (!has_estimate_) wear.estimate = wear.low = wear.high = NAN;
   // What is left of a broken cut must not pass for wear, which relearning could not lift.
   if (is_garbled_) wear.advice = FLANK_ADVICE_UNKNOWN;
+  if (is_out_of_reach(wear, limits)) doubt(wear, FLANK_REASON_OUTSIDE_TRAINING);
   if (problem_ != FLANK_REASON_NONE) doubt(wear, flank_reason(problem_));
   return wear;
 }

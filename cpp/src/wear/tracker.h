@@ -32,6 +32,9 @@ class Tracker {
     file.whole("has_estimate", has_estimate_);
     file.whole("is_garbled", is_garbled_);
     file.whole("has_refused", has_refused_);
+    file.whole("cut", cut_);
+    file.whole("read_at", read_at_, -1);
+    file.whole("left_training", has_left_training_);
     model_->has_filter ? belief_.fields(file) : passed_.fields(file);
   }
 
@@ -40,7 +43,15 @@ class Tracker {
     return model_->has_filter ? belief_.wear(limits) : passed_.wear(limits);
   }
 
+  bool is_past_training(const flank_wear& wear) const {
+    return wear.estimate > model_->most_measured;
+  }
+  bool is_out_of_reach(const flank_wear& wear, const Limits& limits) const;
+
   const Calibration* model_;
+  uint32_t cut_ = 0;
+  int64_t read_at_ = -1;            // the cut after which it was last measured
+  bool has_left_training_ = false;  // only a reading brings it back
   int32_t problem_ = FLANK_REASON_NO_CUT_YET;
   bool has_estimate_ = false, is_garbled_ = false;
   bool has_refused_ = false;  // the last reading, as too low

@@ -37,7 +37,10 @@ class Playback:
     def end(self, at_least_one_cut: bool = True) -> list[Event]:
         events = self.named(self._monitor.stream_break())
         if at_least_one_cut and not self._has_cut:
+            was_uncertain = self._monitor.status().count_uncertain
             self._monitor.count_cuts(1)
+            if was_uncertain:  # this file says nothing of the cuts before it
+                self._monitor.doubt_count()
             status = self._monitor.status()
             events.append(NoCutEvent(status.tool, status.cuts, self._file))
         return events

@@ -106,6 +106,10 @@ class Monitor:
         """The current tool made so many cuts unwatched. Even 0 settles an uncertain count."""
         self._native.count_cuts(cuts)
 
+    def doubt_count(self) -> None:
+        """The current tool may have made cuts unwatched, and nobody knows how many."""
+        self._native.doubt_count()
+
     def measured(self, wear_mm: float) -> ReadingEvent | None:
         """The current tool's flank wear, as read under a microscope. Returns the new belief.
 

@@ -30,6 +30,7 @@ VERBS = {
     "select_tool": Verb({"id": str}, is_saved=True),
     "forget_tool": Verb({"id": str}, is_saved=True),
     "count_cuts": Verb({"cuts": int}, is_saved=True),
+    "doubt_count": Verb(is_saved=True),
     "measured": Verb({"wear_mm": int | float}, is_saved=True),
     "relearn": Verb(is_saved=True),
     "acknowledge": Verb(is_saved=True),

@@ -93,7 +93,7 @@ def _session(model: Model, sources: Sources, options: Options, say: Say) -> Sess
     if options.limit is not None:
         if model.target not in ("wear_mm", "life_used"):
             raise FlankError("--limit needs a model that estimates wear or life; this one does not")
-        monitor.set_limit(options.limit if options.limit > 0 else 0)  # NaN would mean no change
+        monitor.set_limit(options.limit)
     if options.warning is not None:
         monitor.set_warning(options.warning)
     if options.sensitivity is not None:

@@ -11,7 +11,8 @@ from flank.campaign import Campaign, Recording
 from flank.model.parts import NO_PACE
 from flank.network import Array
 
-LEEWAY = 3  # how much faster or slower than ever in training a clock may run
+LEEWAY = 3  # how much faster than ever in training a clock may run
+SLOW_LEEWAY = 1.5  # less, since a slow one makes a worn tool look new
 STALLS = 2  # and how much longer it may stand still
 
 
@@ -44,7 +45,7 @@ def paces(campaign: Campaign, cuts: Sequence[tuple[Recording, int]]) -> Array:
         start = min(0.0, *(float(recording.context[name]) for recording in campaign.recordings))
         advances, made = np.array(list(_spans(name, start, cuts))).T
         if len(rates := (advances / made)[advances > 0]):
-            row = start, rates.min() / LEEWAY, rates.max() * LEEWAY, made.max() * STALLS
+            row = start, rates.min() / SLOW_LEEWAY, rates.max() * LEEWAY, made.max() * STALLS
             table[campaign.setup.context_names.index(name)] = row
     return table
 
@@ -56,6 +57,8 @@ def _spans(
     for _, own in groupby(sorted(cuts, key=lambda cut: cut[0].tool), lambda cut: cut[0].tool):
         changes = [(start, 0)]
         for recording, number in own:
+            if number == 1 and float(recording.context[name]) == start:
+                changes = [(start, 1)]  # it is read as a cut begins, and has not stood still
             if (reading := float(recording.context[name])) != changes[-1][0]:
                 changes.append((reading, number))
         changes.append((changes[-1][0], number + 1))
