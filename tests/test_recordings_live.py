@@ -8,8 +8,7 @@ import pytest
 
 from flank.errors import FlankError
 from flank.recordings import read_live
-from flank.recordings.live import Fault
-from flank.recordings.live_timing import Gap
+from flank.recordings.live_timing import Fault, Gap
 from flank.signals import Channel, CutLength, Setup
 
 SETUP = Setup(1000, (Channel("Fz"), Channel("Tz")), CutLength(samples=20))
@@ -154,3 +153,26 @@ def test_a_time_column_that_starts_again_is_a_gap_and_is_followed_from_there():
 def test_another_rate_is_refused_as_the_stream_starts():
     with pytest.raises(FlankError, match="2000 Hz, but 1000 Hz"):
         read(timed(["?", *np.arange(300) / 2000]), 2000)
+
+
+@PIECES
+def test_every_second_row_lost_is_a_loss_to_the_end(most):
+    samples, gaps, _ = read(timed(np.r_[0:400, 401:800:2] / 1000), most)
+    assert len(samples) + sum(lost for _, lost in gaps) == 800
+    assert np.diff([at for at, _ in gaps]).max() <= 1 and gaps[-1][0] == len(samples) - 1
+
+
+@PIECES
+def test_a_frozen_time_column_is_told_of_once(most):
+    samples, gaps, faults = read(timed(np.minimum(np.arange(1000), 400) / 1000), most)
+    assert (len(samples), gaps, ["stands still" in cause for cause in faults]) == (1000, [], [True])
+
+
+@PIECES
+def test_a_new_header_is_read_in_its_own_order(most):
+    stream = b"Fz,Tz\n" + b"1,2\n" * 300 + b"Tz,x,Fz\n" + b"2,0,1\n" * 300
+    stream += b"Fz,Tz\n" + b"1,2\n" * 300
+    samples, _, faults = read(stream + b"Fx,Fz\n" + b"5,1\n" * 300, most)
+    assert samples[:900].tolist() == [[1, 2]] * 900
+    assert len(samples) == 1200 and np.isnan(samples[900:]).all()
+    assert set(faults) == {"line 904: the new header has no column 'Tz'"}

@@ -13,7 +13,7 @@ import numpy as np
 
 from flank.errors import FlankError
 from flank.recordings.channels import as_samples, checked_selection, wanted_titles
-from flank.recordings.live_timing import Gap, LiveTiming
+from flank.recordings.live_timing import Fault, Gap, LiveTiming
 from flank.recordings.resampling import Resampler
 from flank.recordings.source import Samples, reading
 from flank.recordings.text.live_rows import LiveRowParser
@@ -22,13 +22,6 @@ from flank.recordings.timing import Jump
 from flank.signals import Setup
 
 TICK_S = 0.1
-
-
-@dataclass(frozen=True)
-class Fault:
-    """Why the next block holds NaN, which a monitor takes for a sensor fault."""
-
-    cause: str
 
 
 @dataclass(frozen=True)
@@ -116,8 +109,8 @@ def _text(first: bytes, pieces: Iterator[bytes], setup: Setup) -> Iterator[Arriv
         yield from map(_arrival, timing.release())
 
 
-def _arrival(part: Samples | Jump) -> Arrival:
-    return Gap(part.lost, part.cause) if isinstance(part, Jump) else part
+def _arrival(part: Samples | Jump | Fault) -> Arrival:
+    return Gap(part.lost, part.cause, part.is_counted) if isinstance(part, Jump) else part
 
 
 def _head(chunks: Iterator[bytes], setup: Setup) -> Generator[Silence, None, Head]:

@@ -40,7 +40,12 @@ class Resampler:
         for end in (np.flatnonzero((waits < 0) | (waits > MOST_HELD)) + 1).tolist():
             yield from self._held_until_next(rows[start:end], stamps[start:end])
             cause = f"jumps from {stamps[end - 1]:.14g} to {stamps[end]:.14g}"
-            yield Jump(first + int(numbers[end - 1]), 1, f"column {self._column.title!r} {cause}")
+            yield Jump(
+                first + int(numbers[end - 1]),
+                1,
+                f"column {self._column.title!r} {cause}",
+                is_counted=False,
+            )
             self._origin, start = stamps[end], end
         yield from self._held_until_next(rows[start:], stamps[start:])
         self._held, self._last = rows[-1:], stamps[-1]

@@ -40,6 +40,7 @@ class Jump:
     at: int
     lost: int
     cause: str
+    is_counted: bool = True  # `lost` tells how many
 
 
 def unwrapped(stamps: Stamps, last: float) -> Stamps:
@@ -128,6 +129,13 @@ class Timing:
         roughness += len(self._rows) <= self._rows[-1] - self._rows[0]
         return float(2 * roughness / (self._rows[-1] - self._origin[0]))
 
+    def is_frozen(self) -> bool:
+        """The stamp has stood still for longer than rounding explains."""
+        rows = self._rows
+        turn = np.diff(rows).max() if len(rows) > 2 else self._samples_a_second()
+        still = self.count - (rows[-1] if len(rows) else 0)
+        return bool(still > max(2 * turn, FEW, 2 * LATE_S * self._samples_a_second()))
+
     def _pace(self) -> float:
         if not self._origin or self._rows[-1] == self._origin[0]:
             return math.nan
@@ -207,7 +215,8 @@ class Timing:
                     self.is_undecided = True
                     break
                 cause = f"jumps from {self._shown(stamps[odd])} to {self._shown(stamps[odd + 1])}"
-                jumps.append(Jump(row, lost, f"column {self.column.title!r} {cause}"))
+                is_counted = bool(steps[odd] > 0)
+                jumps.append(Jump(row, lost, f"column {self.column.title!r} {cause}", is_counted))
                 self._since = row
         return jumps
 
@@ -220,6 +229,8 @@ class Timing:
         gains, at = np.diff(lateness), index - start
         others = np.sort(abs(np.delete(gains, slice(at - 1, at + 1))))
         jitter = others[int(0.9 * (len(others) - 1))] if len(others) else 0.0
+        if self._rate_hz and (abs(others - others.round()) < EXACT).all() and gains.min() > -EXACT:
+            jitter = 0.0  # whole samples that are never made up are lost, however often
         repeats = rows[index] - rows[index - 1] - 1
         # A rounded stamp may be a whole sample off. So may those that run short and then skip.
         is_rounded = repeats > 0 or (at > 1 and gains[: at - 1].max() < -3 * EXACT)

@@ -7,8 +7,8 @@ import time
 from collections.abc import Iterable, Iterator
 
 from flank.events import Event
-from flank.recordings.live import Arrival, Fault, Silence
-from flank.recordings.live_timing import Gap
+from flank.recordings.live import Arrival, Silence
+from flank.recordings.live_timing import Fault, Gap
 from flank.watching.session import Session
 from flank.watching.tools import Say
 from flank.watching.watchdog import Watchdog
@@ -33,6 +33,8 @@ def live_events(
                 say(f"No sample for {watchdog.timeout_s:g} s; nothing is guarded until one comes.")
         elif isinstance(arrival, Gap | Fault):
             if isinstance(arrival, Gap):
+                if not arrival.is_counted and not session.monitor.status().count_uncertain:
+                    yield session.command({"command": "doubt_count"})
                 yield session.command({"command": "report_gap", "samples": int(arrival.samples)})
             if time.monotonic() >= next_remark:
                 next_remark = time.monotonic() + REMARK_EVERY_S

@@ -6,13 +6,15 @@ import csv
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from flank.errors import FlankError
+from flank.recordings.encoding import lines_of
 from flank.recordings.source import Block
-from flank.recordings.text.layout import OVERRUN, Layout
+from flank.recordings.text.layout import OVERRUN, Layout, numbers_at, split
 from flank.recordings.text.rows import RowParser
 
 LONGEST_FOOTNOTE = 100  # lines
@@ -20,8 +22,10 @@ LONGEST_FOOTNOTE = 100  # lines
 
 class LiveRowParser(RowParser):
     def __init__(self, layout: Layout, indices: Sequence[int]) -> None:
-        super().__init__(layout, indices)
-        self._least_cells = max(self._least_cells, max(indices) + 1)  # the first row may be torn
+        self._read_as(layout, indices)
+        self._titles = [layout.columns[index].title for index in indices]
+        self._known = {column.title: column for column in layout.columns} if layout.named else {}
+        self._unreadable: str | None = None  # why, until the next header
         self._next_line = layout.first_row + 1
         self._faults: list[str] = []
         self._remark, self._remarks = "", 0  # lines of words: lost samples, if more samples follow
@@ -32,7 +36,8 @@ class LiveRowParser(RowParser):
         self._next_line += len(chunk.splitlines())
         with suppress(ValueError, IndexError, csv.Error):
             rows = self.regular(chunk) or self.one_by_one(chunk, first)
-            if not rows.footnote and not self._remarks:
+            is_plain = not (rows.footnote or self._remarks or self._faults or self._unreadable)
+            if is_plain and not (self._known and len(rows.block[0]) < rows.lines):
                 return rows.block, self._faults
         self._faults = []
         parts = [self._line(line, number) for number, line in enumerate(chunk.splitlines(), first)]
@@ -40,6 +45,10 @@ class LiveRowParser(RowParser):
 
     def _line(self, line: bytes, number: int) -> NDArray[np.float64]:
         try:
+            if self._take_header(line, number):
+                return self._lost(0)
+            if self._unreadable:
+                raise FlankError(self._unreadable)
             rows = self.one_by_one(line, number)
         except (ValueError, IndexError, csv.Error) as error:
             cause = str(error) if isinstance(error, FlankError) else f"line {number}: unreadable"
@@ -54,6 +63,28 @@ class LiveRowParser(RowParser):
             self._faults.insert(0, self._remark)
             block, self._remarks = np.c_[self._lost(self._remarks), block], 0
         return block
+
+    def _read_as(self, layout: Layout, indices: Sequence[int]) -> None:
+        super().__init__(layout, indices)
+        self._least_cells = max(self._least_cells, max(indices) + 1)  # the first row may be torn
+
+    def _take_header(self, line: bytes, number: int) -> bool:
+        """A source that starts again may name its columns in another order."""
+        cells = split("".join(lines_of(line)).lstrip("\ufeff"), self._layout.delimiter)
+        titles = [cell for cell in cells if cell]
+        if len(titles) < 2 or numbers_at(cells) or self._known.keys().isdisjoint(titles):
+            return False
+        if missing := [title for title in self._titles if title not in cells]:
+            self._unreadable = f"line {number}: the new header has no column {missing[0]!r}"
+            return True
+        other = replace(self._layout.columns[self._indices[0]], title="")
+        columns = tuple(
+            self._known.get(cell, other) for cell in cells[: cells.index(titles[-1]) + 1]
+        )
+        layout = replace(self._layout, columns=columns, mark=self._mark)
+        self._read_as(layout, [cells.index(title) for title in self._titles])
+        self._unreadable = None
+        return True
 
     def _advice(self, number: int) -> str:
         return ""
