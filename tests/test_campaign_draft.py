@@ -197,6 +197,8 @@ def test_the_stand_in_of_release_0_1_is_refused_until_it_is_set(tmp_path, rate):
     if rate == "1.0":
         with pytest.raises(FlankError, match=r"campaign\.toml: sample_rate_hz is still"):
             train(tmp_path)
+        with pytest.raises(FlankError, match="set sample_rate_hz = 250 there"):
+            draft_campaign(tmp_path, 250)
     else:
         assert train(tmp_path).setup.sample_rate_hz == float(rate)
 

@@ -120,3 +120,31 @@ def test_repeating_windows_replay_as_the_same_cuts(drills, saved, tmp_path, has_
     assert [e.estimate for e in replayed] == pytest.approx([e.estimate for e in live], abs=1e-4)
     watch(model, [], replace(options, raw=False, measured=0.03))
     assert column("wear_mm", recorded.folder)[-1] == 0.03
+
+
+def test_an_edge_is_never_added_to_another(cli, model, holes):
+    cli("monitor", model, *holes[:2], *KEPT)
+    cli("monitor", model, *holes[:2], "--state", "s", "--new")
+    cli("monitor", model, holes[2], *KEPT)
+    assert column("tool") == ["T1", "T1", "T1 (2)"]
+
+
+def test_two_state_files_may_take_turns_on_one_folder(cli, model, holes):
+    for hole in holes[:2]:
+        for state in "ab":
+            cli("monitor", model, hole, "--state", state, "--record", "kept")
+    assert column("tool") == ["T1", "T1 (2)"] * 2
+
+
+def test_a_block_of_the_wrong_shape_is_refused_and_not_recorded(model, drills, tmp_path):
+    hole = drills.read(drills.recordings[0])
+    with closing(Session(flank.load(model), print)) as session:
+        session.record_in(tmp_path)
+        session.command({"command": "new_tool", "id": "T7"})
+        session.feed(hole[:3000])
+        with pytest.raises(flank.FlankError):
+            session.feed(hole[:10, :1])
+        session.feed(hole[3000:])
+    kept = flank.load_campaign(tmp_path)
+    samples = kept.read(kept.recordings[0])
+    assert samples == pytest.approx(hole[: len(samples)])

@@ -80,6 +80,11 @@ def draft_campaign(
     listed = _one_file_a_cut(found, described, faults, notes)
     if kept:
         campaign, remarks = replace(kept, recordings=tuple(listed)), list[str]()
+        if sample_rate_hz not in (None, kept.setup.sample_rate_hz):
+            raise FlankError(
+                f"{folder / SETTINGS_FILE}: may have been edited, so it is kept; "
+                f"set sample_rate_hz = {sample_rate_hz:g} there, or delete it for a new proposal"
+            )
         notes.append(f"Kept {SETTINGS_FILE}, which was edited; delete it for a new proposal.")
     else:
         readable = {r: described[r] for r in listed if r in described}

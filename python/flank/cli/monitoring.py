@@ -204,7 +204,7 @@ def _say_outcome(outcome: Outcome, model: Model) -> None:
         made = f"{tool} has made {wording.counted(status.cuts, 'cut')}"
         say(f"{made}; {alarms} in this run. Advice: {wording.advice(status)}.")
         if status.reason == "count_uncertain":
-            say("In the next run, settle the count with --missed-cuts or --cuts-done.")
+            say("In the next run, settle the count with --missed-cuts.")
     elif outcome.tools:
         to_change = sum(status.advice == "change" for status in outcome.tools.values())
         changes = f", {to_change} to be changed" if model.target else ""

@@ -23,11 +23,23 @@ def describe_state_file(path: Path) -> Inspection:
     monitor.restore_state(path)
     now, known = monitor.status(), monitor.tools()
     tools = [
-        {"id": t.tool, "cuts": t.cuts, "change": t.reason if t.advice == "change" else None}
+        {
+            "id": t.tool,
+            "cuts": t.cuts,
+            "change": t.reason if t.advice == "change" else None,
+            "count_uncertain": t.count_uncertain,
+        }
         for t in known
     ]
     causes = {"limit": "yes, worn", "breakage": "yes, broken"}
-    rows = [(t.tool or "", str(t.cuts), causes.get(t.reason or "", "")) for t in known]
+    rows = [
+        (
+            t.tool or "",
+            f"{t.cuts}, uncertain" if t.count_uncertain else str(t.cuts),
+            causes.get(t.reason or "", ""),
+        )
+        for t in known
+    ]
     alarms = wording.alarms(now.alarms)
     return Inspection(
         {"kind": "state", "tool": now.tool, "alarms": now.alarms, "tools": tools},

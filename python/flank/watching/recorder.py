@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from itertools import count
@@ -22,6 +22,7 @@ from flank.model import Model
 from flank.monitor.excerpts import KEPT_VALUES, Excerpt
 from flank.signals import MAX_NAME_BYTES
 from flank.watching.context import clocks_of
+from flank.watching.edges import Edges
 from flank.watching.options import ContextValue
 from flank.watching.tools import Say
 
@@ -34,7 +35,14 @@ class Recorder:
     It holds the folder until it is closed. A cut that can't be written is told of and passed over.
     """
 
-    def __init__(self, folder: Path, model: Model, source: Campaign | None, say: Say) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        model: Model,
+        source: Campaign | None,
+        say: Say,
+        mark_of: Callable[[str | None], str | None],
+    ) -> None:
         if source and same_file(folder, source.folder):
             raise FlankError(f"{folder}: is the campaign being replayed; record into another")
         self._campaign = Campaign(
@@ -47,6 +55,8 @@ class Recorder:
         self._model, self._say, self._lock = model, say, ExitStack()
         self._writer: CampaignWriter | None = None
         self._first_cuts: dict[str | None, int] = {}  # of each tool in this run, recorded or not
+        self._mark_of = mark_of
+        self._marks: dict[str | None, str | None] = {}  # of each tool's edge, as of that cut
         self._names: dict[str, str] = {}  # of each tool's present edge
         self._last: dict[str, tuple[Recording, int]] = {}  # by name: its last row, and that cut
         self._uncounted: set[str] = set()  # names whose last row may hold many cuts
@@ -72,14 +82,20 @@ class Recorder:
                 self._drop_reading(tool)
 
     def notice(self, event: Event) -> None:
-        if isinstance(event, CutEvent | NoCutEvent) and event.cut:
-            self._first_cuts.setdefault(event.tool, event.cut)
+        if (
+            isinstance(event, CutEvent | NoCutEvent)
+            and event.cut
+            and event.tool not in self._first_cuts
+        ):
+            self._first_cuts[event.tool] = event.cut
+            self._marks[event.tool] = self._mark_of(event.tool)
 
     def renew(self, tool: str) -> None:
         """The tool's next cuts may be another edge's."""
         self.flush()
         self._drop_reading(tool)
         self._first_cuts.pop(tool, None)
+        self._marks.pop(tool, None)
         self._names.pop(tool, None)
 
     def add(self, excerpt: Excerpt, context: Mapping[str, ContextValue | None]) -> None:
@@ -148,6 +164,7 @@ class Recorder:
         before = reading if reading and reading.cut == 0 and first == 1 else None
         after = reading if reading and reading.cut == last.cut else None
         is_next = first == self._cuts(name) + 1 and not self._campaign.setup.cut.repeat
+        self._edges.keep(name, self._mark(tool))
         row = writer.add(
             name,
             np.concatenate([window.samples for window in windows]),
@@ -177,6 +194,7 @@ class Recorder:
             stack.enter_context(locked(folder / TABLE_FILES[0]))
             writer = CampaignWriter(self._campaign, extend=True)
             self._writer, self._lock = writer, stack.pop_all()
+        self._edges = Edges(folder)
         for recording in writer.campaign.recordings:
             cut = recording.first_cut or self._cuts(recording.tool) + 1
             self._last[_key(recording.tool)] = recording, cut
@@ -194,17 +212,20 @@ class Recorder:
                 self._last[key] = row, made
         return self._last[key][1] if key in self._last else 0
 
+    def _mark(self, tool: str) -> str | None:
+        return self._marks[tool] if tool in self._marks else self._mark_of(tool)
+
     def _name(self, tool: str, cut: int) -> str:
-        """The tool's latest edge if this cut can follow that edge's last, or else a new name."""
+        """The name of this very edge, if this cut is the next after its last; or else a new one."""
         stem = tool.encode()[: MAX_NAME_BYTES - len(" (99999)")].decode(errors="ignore")
         names = (f"{stem} ({edge})" if edge > 1 else tool for edge in count(1))
-        latest = None
+        same, mark = None, self._mark(tool)
         while _key(name := next(names)) in self._last:
-            latest = name
-        if latest:
-            row = self._last[_key(latest)][0]
-            if row.tool == latest and self._cuts(latest) < cut and not row.end_of_life:
-                return latest
+            same = name if self._edges.matches(name, mark) else same
+        if same:
+            row = self._last[_key(same)][0]
+            if row.tool == same and self._cuts(same) + 1 == cut and not row.end_of_life:
+                return same
         return name
 
 

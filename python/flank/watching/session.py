@@ -20,6 +20,7 @@ from flank.monitor import Monitor
 from flank.monitor.excerpts import Excerpt, Excerpts, in_blocks
 from flank.watching.commands import Command, dispatch, verb_of
 from flank.watching.context import Schedule
+from flank.watching.edges import mark_of
 from flank.watching.options import ContextValue
 from flank.watching.recorder import Recorder
 from flank.watching.state_file import StateFile, remembering_in
@@ -71,7 +72,7 @@ class Session:
 
     def record_in(self, folder: PathLike, source: Campaign | None = None) -> None:
         """Before the first sample: keep the cuts as a campaign. `source` is one being replayed."""
-        recorder = Recorder(Path(folder), self.monitor.model, source, self._say)
+        recorder = Recorder(Path(folder), self.monitor.model, source, self._say, self._mark_of)
         self.recorder = self._files.enter_context(closing(recorder))
         self._excerpts = self._excerpts or Excerpts(self.monitor.model, self._keep)
 
@@ -100,9 +101,10 @@ class Session:
         self.record()
         events: list[Event] = []
         for step in self._steps(block):
+            found = (self._playback or self.monitor).feed(step)  # first, since it checks the shape
             if self._excerpts:
                 self._excerpts.add(step)
-            if found := (self._playback or self.monitor).feed(step):
+            if found:
                 events += self._take(found)
         if self.recorder and self.recorder.is_waiting:
             self._has_paused = bool(self.monitor.model.setup.trigger) and not self._is_cutting()
@@ -162,6 +164,12 @@ class Session:
             if self._excerpts:
                 self._excerpts.finish()
             self.record()
+
+    def _mark_of(self, tool: str | None) -> str | None:
+        if not self.state_file:
+            return None
+        edges = {known.tool: known.edge for known in self.monitor.tools()}
+        return mark_of(self.state_file.path, edges.get(tool, 0))
 
     def _is_cutting(self) -> bool:
         return self.monitor.status().cutting

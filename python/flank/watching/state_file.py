@@ -41,6 +41,10 @@ class StateFile:
         self._told: str | None = None
 
     @property
+    def path(self) -> Path:
+        return self._path
+
+    @property
     def has_begun(self) -> bool:
         return self._status is not None
 

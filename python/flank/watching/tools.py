@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 
 from flank.campaign.problems import checked_name
+from flank.describing import wording
 from flank.errors import FlankError
 from flank.monitor import Monitor
 from flank.watching.options import Options
@@ -34,6 +35,10 @@ def mount(monitor: Monitor, options: Options, say: Say) -> None:
         if options.missed_cuts is not None:
             monitor.count_cuts(options.missed_cuts)
         return
+    for old in monitor.tools() if options.cuts_done is not None else ():
+        if old.tool == tool:
+            made, advice = wording.counted(old.cuts, "cut"), wording.advice(old)
+            say(f"--cuts-done wiped what was known of {tool}: {made}; advice: {advice}.")
     monitor.new_tool(tool, options.cuts_done or 0)
     if not options.declares_tool:
         say(f"{tool} is taken to be a fresh edge; if it has cut before, give --cuts-done.")
