@@ -171,6 +171,7 @@ def run(model, cuts, block=None, numbers=None):
     """The runtime's events, with traces, for a tool's cuts, fed `block` samples at a time."""
     monitor, events = flank.Monitor(model, trace=True), []
     monitor.new_tool("T1")
+    monitor.set_sensitivity(0.1)  # the network leaves out a cut that alarms
     for at, (samples, context) in enumerate(cuts):
         if numbers:
             monitor.count_cuts(numbers[at] - 1 - monitor.status().cuts)

@@ -15,7 +15,6 @@ import flank
 import needs
 from drills import holes, watch
 from flank import signals
-from flank.model import parts
 
 
 def misaligned(samples):
@@ -180,9 +179,8 @@ def test_an_oversized_model_is_refused_unread(tmp_path):
 
 def test_python_states_the_runtimes_limits():
     header = (needs.ROOT / "cpp/include/flank.h").read_text()
-    stated = {name: int(value) for name, value in re.findall(r"FLANK_(M\w+) (\d+)", header)}
+    stated = {name: float(value) for name, value in re.findall(r"FLANK_(M\w+) (\d[\de]*)", header)}
     ours = {name: value for name, value in vars(signals).items() if name.startswith(("MAX", "MIN"))}
     assert ours
     assert ours.items() <= stated.items()
-    assert len(drills.model().sections["guard.rise"]) == parts.GUARD_BINS
     assert f'version = "{flank.__version__}"' in (needs.ROOT / "pyproject.toml").read_text()

@@ -87,14 +87,14 @@ def test_the_recurrent_experts_gradients(tmp_path):
     expert.backward(direction.astype(np.float32))
     for parameter in parameters * 3:
         value, losses = parameter.value.copy(), []
-        nudge = random.normal(0, 0.003, value.shape) * (value != 0)
+        nudge = random.normal(0, 0.003, value.shape) * (abs(value) > 1e-6)  # not those that are masked
         for sign in 1, -1, 0:
             parameter.value[:] = value + sign * nudge
             losses.append(loss())
         assert losses[0] != losses[1]
         expected = (losses[0] - losses[1]) / 2
         assert np.sum(parameter.gradient * nudge) == pytest.approx(expected, rel=0.01, abs=3e-6)
-    assert not expert._encoders.weights.value[expert._mask == 0].any()
+    assert abs(expert._encoders.weights.value[expert._mask == 0]).max() < 1e-6
 
 
 def test_adam_follows_the_textbook_and_clips():

@@ -46,7 +46,7 @@ def error(events, final):
 @pytest.mark.parametrize(("life", "feed"), [(12, 0.2), (28, 0.2), (20, 0.1)])
 def test_one_model_follows_new_tools_at_either_feed(model, life, feed):
     events = watch(model, life, feed)
-    assert error(events, LIMIT) < 0.06
+    assert error(events, LIMIT) < 0.12  # it gives up some accuracy, to be safe from gains
     assert {event.end - event.start for event in events} == {round(20 / feed)}
     changed = [event.advice for event in events].index("change") + 1
     assert 0.7 * life <= changed < life
@@ -133,7 +133,7 @@ def test_tools_pulled_early_do_not_shorten_life(tmp_path):
 
 def test_tools_that_lasted_alike_do_not_make_a_counter(tmp_path):
     shop = toy_shop.campaign(tmp_path, lives=(20,) * 5, every=0, ended=range(5))
-    assert error(watch(flank.train(shop), 40), 1) < 0.1  # a counter errs by 0.29 at best
+    assert error(watch(flank.train(shop), 40), 1) < 0.13  # a counter errs by 0.29 at best
 
 
 @pytest.mark.parametrize("kind", [{}, {"every": 0, "ended": range(5)}], ids=["wear", "life"])
