@@ -160,13 +160,15 @@ def report_damage(campaign: Campaign, trained: bool, say: Callable[[str], None])
 def report_life(campaign: Campaign, trained: bool, say: Callable[[str], None]) -> None:
     result = score(campaign, trained)
     say(
-        f"{result.good_cuts} good cuts, {len(result.warnings)} warnings, {len(result.false_stops)} false stops"
+        f"{result.good_cuts} good cuts, {len(result.warnings)} warnings, "
+        f"{len(result.false_stops)} false stops"
     )
     for alarm in result.false_stops:
         say(f"  {alarm.file}: {alarm.kind} on {alarm.channel} at sample {alarm.sample}")
     missed = [file for file, stopped in result.faults.items() if not stopped]
     say(
-        f"{len(result.faults) - len(missed)} of {len(result.faults)} real faults stopped; missed: {missed}"
+        f"{len(result.faults) - len(missed)} of {len(result.faults)} real faults stopped; "
+        f"missed: {missed}"
     )
     for outcome, all_trials in sorted(result.trials.items()):
         say(f"{outcome}: {result.share(outcome):.1%} of {len(all_trials)}")

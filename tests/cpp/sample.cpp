@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/arena.h"
 #include "format/container.h"
 #include "format/section.h"
 #include "guard/profile.h"

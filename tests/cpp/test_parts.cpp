@@ -6,12 +6,13 @@ using namespace flank;
 
 TEST(the_segmenter_turns_only_when_told_to) {
   Rig rig{Sample{}};
-  Segmenter segmenter;
+  Feed feed;
+  Segmenter segmenter(feed);
   segmenter.attach(rig.model->setup);
   const auto scan = [&](float level, int count) {
     return segmenter.scan(std::vector<float>(count, level).data(), 1, count, level, level);
   };
-  segmenter.begin(400, 0);
+  segmenter.begin(400, true, 0, false);
   Segmenter::Scan found = scan(100, 50);
   CHECK(found.frames == 6 && found.turn == Segmenter::confirmed && !segmenter.is_confirmed());
   segmenter.take(found.turn);

@@ -16,7 +16,7 @@ flank_result plan(const flank_model* model, const flank_options* given, flank_op
   if (options.ring_frames == 0) options.ring_frames = 16384;
   if (options.max_tools == 0) options.max_tools = 256;
   if (options.max_operations == 0)
-    options.max_operations = std::clamp<size_t>(2 * options.max_tools, 32, FLANK_MAX_OPERATIONS);
+    options.max_operations = options.max_tools + std::clamp<size_t>(options.max_tools, 32, 256);
   if (options.max_operations > FLANK_MAX_OPERATIONS ||
       options.ring_frames > FLANK_MAX_RING_FRAMES || options.max_tools > FLANK_MAX_TOOLS ||
       options.spare_bytes > FLANK_MAX_MODEL_BYTES) {

@@ -15,6 +15,10 @@ constexpr float kLeastStep = 0.2f, kLeastOtherStep = 0.3f;  // on the lead chann
 
 constexpr float kStepFactor = 1.5f;  // times what good cuts did
 
+constexpr float kEntryFactor = 2.25f;  // since how hard a point bites differs widely
+constexpr float kExitRise = 0.75f;     // of the least step, since the load should be falling
+constexpr int kEntryBins = 3;
+
 // NaN if none of these bins was seen.
 Quad most_between(const Profile& steps, int first, int last, int q) {
   Quad most = all(-1);
@@ -33,6 +37,9 @@ void Band::set(const Setup& setup, const Reference& operation, const Edge* edge,
   const bool has_usual = edge && edge->has_usual();
   is_loose_ = !has_usual || edge->cuts < kLooseCuts;
   is_off_ = edge && edge->relearns > 0;
+  watched_ = operation.watched;
+  // Nothing tells where in its job a window lies, so a new edge may well sound quite different.
+  if (setup.repeats && is_loose_) watched_ &= 1u << operation.lead;
   count_ = 0;
   if (has_usual) profiles_[count_++] = &edge->usual;
   if (is_loose_) profiles_[count_++] = &operation.start;
@@ -40,6 +47,7 @@ void Band::set(const Setup& setup, const Reference& operation, const Edge* edge,
     profiles_[count_++] = &edge->other;
 
   const LoadedBins loaded = usual().loaded_bins(operation.lead);
+  entered_ = loaded.count ? loaded.bins[0] + kEntryBins : 0;
   exit_ = loaded.count ? loaded.bins[loaded.count - 1] + 1 : 0;
   low_share_ = 1 - (1 - (is_loose_ ? kLooseLow : kLow)) * slack;
   for (int q = 0; q < setup.quads(); ++q) {
@@ -85,9 +93,13 @@ Band::Limits Band::at(int bin, int q, const Feed::Span& feed, Quad seen) const {
   const Quad least = lane_of(operation_->lead, q) ? all(kLeastStep) : all(kLeastOtherStep);
   // Up to two thirds of a step's limit is what good cuts do; only the rest is margin.
   const Quad scale = unit * ((2 + slack_) / 3 * (is_off_ ? 2 : 1));
-  const auto step_limit = [&](Quad learned, bool is_excused) {
-    const Quad limit = higher(learned * (kStepFactor * feed.step_gain), least * feed.usual_gain);
-    return is_excused || setup_->repeats ? endless : known_or(limit * scale, endless);
+  // The load may follow a change of feed at once.
+  const Quad jump = loads.most * (feed.most_gain - feed.least_gain);
+  const auto step_limit = [&](Quad learned, float factor, float least_factor, bool may_jump) {
+    const Quad limit =
+        higher(learned * (factor * feed.step_gain), least * (least_factor * feed.usual_gain));
+    return setup_->repeats ? endless
+                           : known_or(limit * scale + (may_jump ? jump : Quad{}), endless);
   };
 
   const Quad noise = higher(higher(Quad{}, rises), falls) * peak;
@@ -98,11 +110,17 @@ Band::Limits Band::at(int bin, int q, const Feed::Span& feed, Quad seen) const {
   if (is_off_) high = endless;
   if (is_off_ || setup_->repeats || feed.may_unload || (is_loose_ && bin < kWindowBins / 4))
     low = -endless;
-  low = loads.least > peak * kHeadroom ? low : -endless;
+  // What other channels show once the tool is leaving, they show by chance.
+  const Lanes must_load = is_exit ? lane_of(operation_->lead, q) : ~Lanes{};
+  low = must_load & (loads.least > peak * kHeadroom) ? low : -endless;
 
-  const Quad more = step_limit(is_upward ? rises : falls, feed.has_risen),
-             less = step_limit(is_upward ? falls : rises, feed.has_fallen || feed.may_unload);
-  const Lanes is_watched = lanes_in(operation_->watched, q);
+  const Quad more =
+                 step_limit(is_upward ? rises : falls, bin < entered_ ? kEntryFactor : kStepFactor,
+                            is_exit ? kExitRise : 1, feed.has_risen),
+             less = feed.may_unload
+                        ? endless
+                        : step_limit(is_upward ? falls : rises, kStepFactor, 1, feed.has_fallen);
+  const Lanes is_watched = lanes_in(watched_, q);
   const auto watched = [&](Quad limit, Quad otherwise) { return is_watched ? limit : otherwise; };
   return {watched(setup_->no_load(q) + (is_upward ? low : -high), -endless),
           watched(setup_->no_load(q) + (is_upward ? high : -low), endless),

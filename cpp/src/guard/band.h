@@ -36,7 +36,9 @@ class Band {
   const Setup* setup_;
   const Reference* operation_;
   const Profile* profiles_[3];
-  int count_, exit_;  // the bin from which the tool may be leaving the work
+  int count_;
+  int entered_, exit_;  // the bins from which the tool is in the work, and may be leaving it
+  uint32_t watched_;
   bool is_loose_, is_off_;
   float slack_, low_share_;
   Quad peak_[kMaxQuads], high_factor_[kMaxQuads];

@@ -3,9 +3,9 @@
 namespace flank {
 namespace {
 
-constexpr float kLeastLikeness = 0.95f;                 // the cosine between two profiles
+constexpr float kLeastLikeness = 0.9f;                  // the cosine between two profiles
 constexpr float kMostNoise = 0.2f, kMostLeadNoise = 1;  // a usual step, as a share of the peak
-constexpr float kMostScatter = 0.1f;
+constexpr float kMostScatter = 0.08f;
 
 }  // namespace
 
@@ -28,11 +28,10 @@ uint32_t channels_to_watch(const Setup& setup, const Reference& operation, const
   uint32_t watched = setup.has_trigger() ? 1u << setup.trigger : 0;
   for (int q = 0; q < usual.quads(); ++q) {
     Quad noise{}, products{}, squares{}, lead_squares{};
-    for (int i = 0; i < loaded.count; ++i)
+    for (int i = 0; i < loaded.count; ++i) {
+      const Quad load = usual[loaded.bins[i]][q],
+                 lead = all(usual.at(loaded.bins[i], operation.lead));
       noise += higher(Quad{}, operation.rises[loaded.bins[i]][q]) / float(loaded.count);
-    for (int bin = 0; bin < usual.extent(); ++bin) {
-      const Quad load = known_or(usual[bin][q], Quad{}),
-                 lead = known_or(all(usual.at(bin, operation.lead)), Quad{});
       products += load * lead;
       squares += load * load;
       lead_squares += lead * lead;

@@ -10,7 +10,7 @@ namespace {
 constexpr uint32_t kAgreeingCuts = 3;  // in a row, that become the edge's reference
 constexpr uint32_t kUnusedCuts = 5;    // after which its other profile is dropped
 constexpr uint32_t kStartCuts = 6;     // that an operation's start is a running mean of
-constexpr float kNewEdge = 0.15f;      // more difference from the edges before
+constexpr float kRunIn = 0.1f;         // more change, from an edge's first cut to its second
 constexpr float kStepDecay = 0.98f, kTopDecay = 0.995f;  // in a cut
 
 // Cuts that differ by more than these factors are not the same operation.
@@ -53,8 +53,10 @@ Verdict Learner::judge(Tally& cut, Lesson lesson, float slack) {
   // How the load follows the feed is known only roughly, and how its ripple does, hardly at all.
   const Allowance for_feed{cut.feed_stray / 4, 2 * cut.feed_stray, cut.feed_stray / 2, slack};
   Allowance allowance = for_feed;
-  if (edge_->cuts < 2) allowance.level += kNewEdge, allowance.shape += kNewEdge;
-  if (!is_rough) verdict.warning = operation.scatter.judge(difference_, lead, quads, allowance);
+  if (edge_->cuts == 1) allowance.level += kRunIn, allowance.shape += kRunIn;
+  // Ripple may follow a load that differs by more than wear explains.
+  allowance.ripple += std::max(0.f, std::abs(std::log(difference_.gain)) - kRunIn);
+  if (!is_rough) verdict.warning = scatter().judge(difference_, lead, quads, allowance);
   if (!verdict.warning && lesson == Lesson::sound) return verdict;
 
   likeness_ = like_neither;
@@ -130,7 +132,7 @@ void Learner::learn_operation(Tally& cut, uint32_t length, bool has_window) {
     if (!has_window && fills(kMostBins) && cut.grid() <= FLANK_MAX_CUT_SAMPLES / 2)
       cut.widen_bins();
     operation.grid = cut.grid();
-    operation.scatter.begin(cut.ripple_frames / 2);
+    operation.scatter.begin(cut.ripple_frames);
   }
   follow(cut, length);
 }
@@ -151,8 +153,8 @@ void Learner::follow(const Tally& cut, uint32_t length) {
   Reference& operation = *operation_;
   Edge& edge = *edge_;
   const bool is_learning = operation.is_learning(*setup_), is_as_programmed = cut.feed_stray == 0;
-  if (edge.has_usual() && (is_as_programmed || is_learning))
-    operation.scatter.take(difference_, setup_->quads());
+  if (is_learning && edge.has_usual()) operation.scatter.take(difference_, setup_->quads());
+  is_learning ? operation.edge_scatter.begin_between_edges(operation.scatter) : learn_scatter(cut);
   if (is_learning || (is_new_ && edge.cuts < teaching_cuts(*setup_))) {
     operation.start_cuts = std::min(operation.start_cuts, kStartCuts - 1) + 1;
     operation.start.blend(cut.loads, 1 / float(operation.start_cuts), difference_.gain);
@@ -171,9 +173,7 @@ void Learner::follow(const Tally& cut, uint32_t length) {
 
 void Learner::note_change(const Tally& cut, Lesson lesson) {
   Edge& edge = *edge_;
-  if (edge.has_usual() && lesson == Lesson::sound && likeness_ == like_neither &&
-      cut.feed_stray == 0)
-    operation_->scatter.take(difference_, setup_->quads());
+  if (lesson == Lesson::sound && likeness_ == like_neither) learn_scatter(cut);
   if (likeness_ == like_other) {
     edge.other.blend(cut.loads, 0.5f, other_gain_);
   } else {
@@ -196,6 +196,11 @@ void Learner::adopt_other() {
   std::swap(edge.usual, edge.other);
   edge.cuts = std::max(edge.cuts, teaching_cuts(*setup_));
   edge.run = 0;
+}
+
+void Learner::learn_scatter(const Tally& cut) {
+  const bool is_fair = edge_->has_usual() || (is_new_ && operation_->start_cuts > 0);
+  if (is_fair && cut.feed_stray == 0) scatter().take(difference_, setup_->quads());
 }
 
 void Learner::learn_steps(const Tally& cut) {

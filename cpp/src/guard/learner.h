@@ -28,6 +28,9 @@ class Learner {
   enum Likeness { like_usual, like_other, like_neither };
 
   const Profile& usual() const { return edge_->has_usual() ? edge_->usual : operation_->start; }
+  Scatter& scatter() const {
+    return edge_->has_usual() ? operation_->scatter : operation_->edge_scatter;
+  }
   float measure_load(const Tally& cut, Lesson lesson);
   bool agrees_so_far(const Tally& cut, uint32_t length) const;
   void learn_operation(Tally& cut, uint32_t length, bool has_window);
@@ -35,6 +38,7 @@ class Learner {
   void follow(const Tally& cut, uint32_t length);
   void note_change(const Tally& cut, Lesson lesson);
   void adopt_other();
+  void learn_scatter(const Tally& cut);
   void learn_steps(const Tally& cut);
 
   const Setup* setup_;

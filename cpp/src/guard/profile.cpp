@@ -3,7 +3,7 @@
 namespace flank {
 namespace {
 
-constexpr float kWellLoaded = 0.4f;  // of the peak
+constexpr float kWellLoaded = 0.3f;  // of the peak
 constexpr float kEnding = 0.7f;      // of the load, is left a little further on
 
 Quad towards(Quad old, Quad seen, float weight) {
@@ -48,7 +48,8 @@ LoadedBins Profile::loaded_bins(int channel) const {
   loaded.count = 0;
   for (int bin = 0; bin < std::min(extent_, kGuardBins - 1); ++bin) {
     const float now = at(bin, channel) * per_peak,
-                soon = at(std::min(bin + leeway(bin), kGuardBins - 1), channel) * per_peak;
+                soon =
+                    at(std::min(bin + (leeway(bin) + 1) / 2, kGuardBins - 1), channel) * per_peak;
     if (now >= kWellLoaded && !(soon < kEnding * now)) loaded.bins[loaded.count++] = uint8_t(bin);
   }
   return loaded;

@@ -40,7 +40,8 @@ struct Reference {
     start.fields(file, "start");
     rises.fields(file, "rises");
     falls.fields(file, "falls");
-    scatter.fields(file);
+    scatter.fields(file, "scatter");
+    edge_scatter.fields(file, "edge_scatter");
   }
 
   Settings settings{};
@@ -53,7 +54,7 @@ struct Reference {
   uint32_t watched = 0;  // a bit for each channel that may stop the machine
   Profile start;         // a fresh edge's cut
   Profile rises, falls;  // the largest steps of late, as shares of the peak
-  Scatter scatter{};
+  Scatter scatter{}, edge_scatter{};  // from cut to cut, and of new edges' first cuts
 };
 
 struct Edge {

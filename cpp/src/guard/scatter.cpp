@@ -6,8 +6,9 @@ namespace {
 constexpr int kShapeBins = 3;
 constexpr uint32_t kRemembered = 20;  // cuts
 constexpr float kScatters = 4;        // to the limit of a warning
-constexpr float kLeastLevel = 0.12f, kLeastRipple = 0.15f, kLeastShape = 0.08f;
+constexpr float kLeastLevel = 0.12f, kLeastRipple = 0.15f, kLeastShape = 0.1f;
 constexpr float kFirstLevel = 0.03f, kFirstRipple = 0.03f, kFirstShape = 0.02f;  // scatters
+constexpr float kEdgeLevel = 0.07f, kEdgeShape = 0.04f;
 
 Quad log_ratio(Quad a, Quad b) {
   const Quad ratio = a / b;
@@ -45,17 +46,28 @@ Difference::Difference(const Profile& cut, const Profile& reference, int lead) {
   float sums[kGuardBins + 1] = {0};
   for (int i = 0; i < shared.count; ++i)
     sums[i + 1] = sums[i] + cut.at(shared.bins[i], lead) / reference.at(shared.bins[i], lead);
-  for (int i = kShapeBins; i + kShapeBins <= shared.count; ++i) {
-    const float before = sums[i] - sums[i - kShapeBins], after = sums[i + kShapeBins] - sums[i];
+  for (int i = 2; i < shared.count; ++i) {
+    const int first = std::max(i - kShapeBins, 0), last = std::min(i + kShapeBins, shared.count);
+    const float before = (sums[i] - sums[first]) / float(i - first),
+                after = (sums[last] - sums[i]) / float(last - i);
     shape[shared.bins[i]] = 2 * (after - before) / (after + before);  // near enough the logarithm
   }
 }
 
 void Scatter::begin(float ripple_frames) {
   count_ = 0;
+  std::fill_n(trend_, kMaxQuads, Quad{});
   std::fill_n(level_, kMaxQuads, all(kFirstLevel * kFirstLevel));
   std::fill_n(ripple_, kMaxQuads, all(kFirstRipple * kFirstRipple + 2.25f / ripple_frames));
   std::fill_n(shape_, kGuardBins, kFirstShape * kFirstShape);
+}
+
+void Scatter::begin_between_edges(const Scatter& within_one) {
+  *this = within_one;
+  count_ = 1;
+  std::fill_n(trend_, kMaxQuads, Quad{});
+  for (Quad& level : level_) level = higher(level, all(kEdgeLevel * kEdgeLevel));
+  for (float& shape : shape_) shape = std::max(shape, kEdgeShape * kEdgeShape);
 }
 
 // A difference counts only up to its limit, so that one odd cut cannot hide the next.
@@ -67,7 +79,9 @@ void Scatter::take(const Difference& difference, int quads) {
     mean_square = known_or(mean_square + weight * (square - mean_square), mean_square);
   };
   for (int q = 0; q < quads; ++q) {
-    take_quad(level_[q], difference.level[q], kLeastLevel);
+    const Quad surprise = known_or(difference.level[q] - trend_[q], Quad{});
+    trend_[q] += weight * lower(all(kLeastLevel), higher(all(-kLeastLevel), surprise));
+    take_quad(level_[q], difference.level[q] - trend_[q], kLeastLevel);
     take_quad(ripple_[q], difference.ripple[q], kLeastRipple);
   }
   for (int bin = 0; bin < difference.bins; ++bin) {
@@ -78,7 +92,7 @@ void Scatter::take(const Difference& difference, int quads) {
 
 flank_warning Scatter::judge(const Difference& difference, int lead, int quads,
                              Allowance more) const {
-  if (std::abs(lane(difference.level, lead)) >
+  if (std::abs(lane(difference.level, lead) - lane(trend_, lead)) >
       (limit(lane(level_, lead), kLeastLevel) + more.level) * more.slack)
     return FLANK_WARNING_LEVEL;
   for (int bin = 0; bin < difference.bins; ++bin) {

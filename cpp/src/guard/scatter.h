@@ -24,22 +24,28 @@ struct Allowance {
 class Scatter {
  public:
   void begin(float ripple_frames);
+  // Edges differ from each other by more than the cuts of one do.
+  void begin_between_edges(const Scatter& within_one);
   void take(const Difference& difference, int quads);
   flank_warning judge(const Difference& difference, int lead, int quads, Allowance more) const;
 
-  Quad of_level(int q) const { return root(level_[q]); }
+  Quad of_level(int q) const { return root(level_[q] + trend_[q] * trend_[q]); }
 
   template <typename File>
-  void fields(File& file) {
-    file.whole("scatter.count", count_);
-    file.reals("scatter.level", reinterpret_cast<float*>(level_), FLANK_MAX_CHANNELS);
-    file.reals("scatter.ripple", reinterpret_cast<float*>(ripple_), FLANK_MAX_CHANNELS);
-    file.reals("scatter.shape", shape_, kGuardBins);
+  void fields(File& file, const char* name) {
+    file.group(name, [&](auto& group) {
+      group.whole("count", count_);
+      group.reals("trend", reinterpret_cast<float*>(trend_), FLANK_MAX_CHANNELS);
+      group.reals("level", reinterpret_cast<float*>(level_), FLANK_MAX_CHANNELS);
+      group.reals("ripple", reinterpret_cast<float*>(ripple_), FLANK_MAX_CHANNELS);
+      group.reals("shape", shape_, kGuardBins);
+    });
   }
 
  private:
-  // Mean squares of the recent differences.
   uint32_t count_;
+  Quad trend_[kMaxQuads];  // the mean difference in level, since wear keeps a cut ahead of the last
+  // Mean squares of the recent differences, less that.
   Quad level_[kMaxQuads], ripple_[kMaxQuads];
   float shape_[kGuardBins];
 };

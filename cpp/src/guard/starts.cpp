@@ -47,6 +47,7 @@ void Starts::migrate(ModelReader& file, const Setup& setup) {
   Reference& reference = starts_->reference;
   reference.cuts = teaching_cuts(setup);
   reference.scatter.begin(float(setup.samples) / 2);
+  reference.edge_scatter.begin_between_edges(reference.scatter);
   for (int q = 0; q < setup.quads(); ++q) {
     for (int bin = 0; bin < kWindowBins; ++bin)
       reference.start.edit(bin)[q] = (low[bin][q] + high[bin][q]) / 2 - setup.no_load(q);

@@ -4,7 +4,7 @@ namespace flank {
 namespace {
 
 // Ripple is the mean change from frame to frame. A chunk's first frames tell it well enough.
-constexpr int kRippleFrames = 32;
+constexpr int kRippleFrames = 64;
 
 Quad ripple_of(const Quad* frames, int count) {
   Quad sum{};

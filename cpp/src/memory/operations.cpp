@@ -90,6 +90,7 @@ Operations::Taken Operations::take(const ToolType& type, const Tool* tool) {
   if (tool && std::exchange(taken.usage->tool_relearns, tool->relearns()) != tool->relearns())
     ++taken.usage->edge.relearns;
 
+  if (is_fresh || reference_ != &reference) note_change(taken);
   taken.had_room = taken.operation != &table.spare() && taken.first_usage != &usages.spare();
   if (taken.operation != &table.spare()) reference_ = &(operation_ = taken.operation)->reference;
   if (taken.usage != &usages.spare()) usage_ = taken.usage;

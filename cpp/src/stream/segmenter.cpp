@@ -56,7 +56,8 @@ Segmenter::Turn Segmenter::scan_window(float sample) {
 Segmenter::Turn Segmenter::scan_tail(float sample) {
   quiet_ = is_loaded(sample) ? 0 : quiet_ + 1;
   under_threshold_ = crosses(sample) ? 0 : under_threshold_ + 1;
-  const uint64_t rest = has_window_ ? rest_ : std::max<uint64_t>(rest_, position() / 50);
+  const uint64_t rest =
+      has_window_ ? rest_ : std::max<uint64_t>({rest_, kLookBack, position() / 50});
   // The second way out is for an idle level that moved during the cut.
   const bool over = quiet_ >= rest || under_threshold_ >= length_;
   return over && under_threshold_ >= setup_->retract ? tail_end : none;
