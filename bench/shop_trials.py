@@ -11,6 +11,7 @@ import numpy as np
 import flank
 from flank.campaign.cuts import find_cuts, remembering
 from flank.evaluation.lives import life_of
+from flank.evaluation.policies import Policy, counts_on_others, stop_of
 from flank.training.dataset.targets import by_tool, measurements, target_of
 from flank.training.trainer import limit_of
 
@@ -110,20 +111,14 @@ def score(lives):
     truth, estimate, low, high, _ = points(lives)
     ended = [life for life in lives if life.life]
     count = min(life.life for life in ended) - 1
-    used = np.array(
-        [
-            min(
-                [
-                    life.life,
-                    *(cut for cut, advice in life.stops if advice == "change" or cut >= count),
-                ]
-            )
-            / life.life
-            for life in ended
-        ]
-    )
+    policy = Policy.of([stop_of(x.stops, count) for x in ended], [x.life for x in ended])
     inside = (low <= truth) & (truth <= high)
-    return np.sqrt(np.mean((estimate - truth) ** 2)), inside.mean(), used.mean(), np.sum(used == 1)
+    return (
+        np.sqrt(np.mean((estimate - truth) ** 2)),
+        inside.mean(),
+        policy.life_used,
+        policy.overruns,
+    )
 
 
 def gain_from_readings(lives):
@@ -139,9 +134,8 @@ def gain_from_readings(lives):
 
 def counted_on_others(lives):
     """The share of life used by the longest count that would have saved the other tools."""
-    ended = np.array([life.life for life in lives if life.life])
-    counts = [np.delete(ended, at).min() - 1 for at in range(len(ended))]
-    return np.mean(np.minimum(counts, ended) / ended)
+    ended = [life.life for life in lives if life.life]
+    return Policy.of(counts_on_others(ended), ended).life_used
 
 
 def without_channels(campaign, words):

@@ -66,6 +66,16 @@ def evaluate(
     model: Annotated[
         Path | None, Option(metavar="FILE", help="Score this model, and train none.")
     ] = None,
+    against: Annotated[
+        Path | None, Option(metavar="FILE", help="Compare with this model, the one in use.")
+    ] = None,
+    tool_cost: Annotated[float | None, Option(metavar="X", help="The price of a tool.")] = None,
+    change_cost: Annotated[
+        float | None, Option(metavar="X", help="The cost of changing one.")
+    ] = None,
+    scrap_cost: Annotated[
+        float | None, Option(metavar="X", help="The cost of a scrapped part.")
+    ] = None,
     report: ReportOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -75,11 +85,23 @@ def evaluate(
 
     if model and (preset is not None or seed is not None):
         raise BadParameter("--preset and --seed are for training, and --model trains nothing")
+    given = [cost for cost in (tool_cost, change_cost, scrap_cost) if cost is not None]
+    if 0 < len(given) < 3:
+        raise BadParameter("a saving takes all of --tool-cost, --change-cost and --scrap-cost")
+    costs = evaluation.Costs(*given) if given else None
     campaign = load_campaign(folder)
     if report:
-        destinations.check(report, destinations.REPORT, [model, *campaign.files])
+        destinations.check(report, destinations.REPORT, [model, against, *campaign.files])
     with terminal.progress_bar() as bar:
-        result = evaluation.evaluate(campaign, preset or "default", seed or 0, model, progress=bar)
+        result = evaluation.evaluate(
+            campaign,
+            preset or "default",
+            seed or 0,
+            model,
+            progress=bar,
+            costs=costs,
+            against=against,
+        )
     try:
         if as_json:
             terminal.show_json(result.to_json())
@@ -96,12 +118,19 @@ def evaluate(
 
 
 def _show_evaluation(result: Evaluation | StateEvaluation) -> None:
+    from flank.evaluation.verdict import headline
     from flank.report.summary import summarise
 
     summary = summarise(result)
-    show(result.verdict + "\n", bold=True)
+    show(f"{headline(result.decision)}.", bold=True)
+    for reason in result.reasons:
+        show(f"- {reason}")
+    if summary.comparison:
+        show(f"\n{summary.choice}", bold=True)
+        terminal.show_table(summary.comparison[0], summary.comparison[1:])
+    show()
     terminal.show_facts([(f.label, f"{f.value:<14}{f.remark}") for f in summary.figures])
-    for table in summary.rivals, summary.confusion, summary.tools:
+    for table in summary.loads, summary.rivals, summary.confusion, summary.tools:
         if table:
             terminal.show_table(table[0], table[1:])
     if result.left_out or result.warnings:

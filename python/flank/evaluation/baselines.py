@@ -31,11 +31,20 @@ def has_scikit_learn() -> bool:
 
 
 def without_sensors(seen: Examples, unseen: Examples) -> dict[str, Array]:
+    """None goes past the most wear that it has seen: a rival that runs wild is too easily beaten."""
+    most = np.nanmax(seen.labels)
     return {
         "mean": np.full(len(unseen), np.nanmean(seen.labels)),
-        "counter": Counter.fit(seen).estimates(unseen),
-        "context": ClockRegression(seen).estimates(unseen),
+        "counter": np.clip(Counter.fit(seen).estimates(unseen), 0, most),
+        "context": np.clip(ClockRegression(seen).estimates(unseen), 0, most),
     }
+
+
+def noted_counter(model: Model, numbers: Array) -> Array:
+    """The counter of a model's training tools at these cuts, held to their wear likewise."""
+    counter = Counter(**model.notes["counter"])
+    most = 1 if model.target == "life_used" else model.calibration.most_measured
+    return np.asarray(np.clip(counter.start + counter.per_cut * numbers, 0, most))
 
 
 def on_features(model: Model, seen: Examples, unseen: Examples, seed: int) -> dict[str, Array]:

@@ -2,19 +2,30 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 
 from flank.campaign import Campaign
-from flank.campaign.cuts import Reader, remembering
+from flank.campaign.cuts import Cut, Reader, remembering
 from flank.campaign.replaying import as_the_model_reads
+from flank.describing.wording import TARGETS, purpose
 from flank.errors import FlankError
+from flank.evaluation.comparison import compare
+from flank.evaluation.lives import ToolRun
+from flank.evaluation.policies import Costs, with_counts
 from flank.evaluation.result import Evaluation, StateEvaluation
 from flank.evaluation.runs import Replayed, event_of, in_processes, replay_tool
-from flank.evaluation.scorer import Point, Scorer, Tally
+from flank.evaluation.scorer import Point, Scorer, Tally, trained_on
 from flank.evaluation.states import StateScorer
+from flank.evaluation.trials import LOADS, Played, with_false_stops
+from flank.evaluation.verdict import judged
 from flank.evaluation.wear import WearScorer
 from flank.files import PathLike
 from flank.model import Model, load
+from flank.network import Array
 from flank.training.dataset.examples import Examples
 from flank.training.dataset.gathering import gather
 from flank.training.dataset.targets import by_tool
@@ -31,61 +42,117 @@ def evaluate(
     progress: Progress | None = None,
     *,
     jobs: int = -1,
+    costs: Costs | None = None,
+    against: Model | PathLike | None = None,
 ) -> Evaluation | StateEvaluation:
     """Train without each tool in turn and replay that tool, or replay all through `model`.
 
     `jobs` is the number of processes, -1 for one a core. It does not change the result.
+    `costs` give the saving on a fixed count. `against` is the model in use, to compare with.
     """
     preset, progress = load_preset(preset), progress or silent
     check_seed(seed)
     campaign = as_campaign(campaign)
-    if model is not None and not isinstance(model, Model):
-        model = load(model)
-    if model:
-        as_the_model_reads(campaign, model.setup)  # refuses other signals before anything else
+    model, against = _suited(model, campaign), _suited(against, campaign)
+    scorer = _scorer(campaign, model, preset, seed)
+    if against and against.target != scorer.target:
+        raise FlankError(
+            f"the model in use gives {purpose(against)} and the new one {TARGETS[scorer.target]}, "
+            "so they cannot be compared; evaluate each by itself"
+        )
+    rival = _scorer(campaign, against, load_preset("default"), seed) if against else None
+
+    read, seen = remembering(campaign), trained_on(model, campaign)
+    result, loads = _score(scorer, read, progress, jobs)
+    if costs:
+        saving = costs.saving(result.advice) if result.advice else None
+        result = replace(result, costs=costs, saving=saving)
+    if rival:
+        _, in_use = _score(rival, read, progress, jobs)
+        comparison = compare(loads, in_use, seen, trained_on(against, campaign))
+        result = replace(result, comparison=comparison)
+    return judged(result, seen)
+
+
+def _suited(model: Model | PathLike | None, campaign: Campaign) -> Model | None:
+    if model is None:
+        return None
+    model = model if isinstance(model, Model) else load(model)
+    as_the_model_reads(campaign, model.setup)  # refuses other signals before anything else
+    return model
+
+
+def _scorer(
+    campaign: Campaign, model: Model | None, preset: Preset | StatePreset, seed: int
+) -> Scorer[Any]:
     if model and model.target == "state":
-        return _score_tools(StateScorer(campaign, model, seed), progress, jobs)
+        return StateScorer(campaign, model, seed)
     if not isinstance(preset, StatePreset):
-        return _score_tools(WearScorer(campaign, model, preset, seed), progress, jobs)
+        return WearScorer(campaign, model, preset, seed)
     if model:
         raise FlankError(f"the preset {preset.name} is for training; give it or a model")
-    return _score_tools(StateScorer(campaign, preset, seed), progress, jobs)
+    return StateScorer(campaign, preset, seed)
 
 
-def _score_tools(
-    scorer: Scorer[Point], progress: Progress, jobs: int
-) -> Evaluation | StateEvaluation:
-    campaign, read = scorer.campaign, remembering(scorer.campaign)
+def _score(
+    scorer: Scorer[Point], read: Reader, progress: Progress, jobs: int
+) -> tuple[Evaluation | StateEvaluation, list[Played]]:
+    """The figures, and the tools at each load."""
+    campaign = scorer.campaign
     # This pass over all tools decides only which cuts are sound, and feeds the baselines.
     gathered = gather(campaign, scorer.front_end, read, progress)
     examples, sound = scorer.examples(gathered)
 
-    tools = range(len(campaign.tools))
-    replays = in_processes(
-        lambda tool: _replay(scorer, tool, examples, read), tools, 1 if scorer.model else jobs
-    )
-    points: list[Point] = []
-    runs, rivals = [], []
+    tools, replays = range(len(campaign.tools)), []
     progress("Scoring tools", 0, len(tools))
-    for tool, replayed, cuts in zip(tools, replays, by_tool(gathered.cuts).values(), strict=True):
-        own = []
+    for replayed in in_processes(
+        lambda tool: _replay(scorer, tool, examples, read), tools, 1 if scorer.model else jobs
+    ):
+        replays.append(replayed)
+        progress("Scoring tools", len(replays), len(tools))
+
+    cuts = list(by_tool(gathered.cuts).values())
+    scored = [_at_load(scorer, gain, replays, cuts, examples, sound) for gain in LOADS]
+    loads = [Played(gain, *both) for gain, both in zip(LOADS, scored, strict=True)]
+    runs, points = scored[0]
+    tally = Tally(examples, points, runs, _pooled_baselines(replays), gathered.left_out)
+    result = replace(
+        scorer.result(tally),
+        trials=tuple(played.trial() for played in loads),
+        by_count=sum(replayed.by_count for replayed in replays),
+    )
+    return result, loads
+
+
+def _at_load(
+    scorer: Scorer[Point],
+    gain: float,
+    replays: Sequence[Replayed],
+    cuts: Sequence[Sequence[Cut]],
+    examples: Examples,
+    sound: Sequence[Cut],
+) -> tuple[tuple[ToolRun, ...], tuple[Point, ...]]:
+    runs, points = [], []
+    for tool, replayed in enumerate(replays):
+        events, own = replayed.events[gain], []
         for at, row in enumerate(np.flatnonzero(examples.tools == tool).tolist()):
             cut, truth = sound[row], float(examples.measured[row])
             if not np.isnan(truth):
-                event = event_of(cut, replayed.events[cut.recording])
+                event = event_of(cut, events[cut.recording])
                 own.append(scorer.point(cut, truth, event, replayed.baselines["counter"][at]))
         points += own
-        runs.append(scorer.run(cuts, [e for some in replayed.events.values() for e in some], own))
-        if replayed.baselines:
-            rivals.append(replayed.baselines)
-        progress("Scoring tools", tool + 1, len(tools))
+        run = scorer.run(cuts[tool], [event for some in events.values() for event in some], own)
+        runs.append(with_false_stops(run, cuts[tool]))
+    return with_counts(runs, scorer.model, scorer.limit), tuple(points)
 
-    baselines = {
+
+def _pooled_baselines(replays: Sequence[Replayed]) -> dict[str, Array]:
+    rivals = [replayed.baselines for replayed in replays if replayed.baselines]
+    return {
         name: np.concatenate([estimates[name] for estimates in rivals])
         for name in rivals[0]
         if all(name in estimates for estimates in rivals)
     }
-    return scorer.result(Tally(examples, tuple(points), tuple(runs), baselines, gathered.left_out))
 
 
 def _replay(scorer: Scorer[Point], tool: int, examples: Examples, read: Reader) -> Replayed:
@@ -94,10 +161,12 @@ def _replay(scorer: Scorer[Point], tool: int, examples: Examples, read: Reader) 
     if isinstance(scorer.scored, Model):
         model = scorer.scored
         if len(own):
-            estimates = {"counter": scorer.counter(model, examples, own)}
+            estimates = scorer.given_baselines(model, examples, tool)
     else:
         others = [name for at, name in enumerate(campaign.tools) if at != tool]
         model = train(campaign.only(others), scorer.scored, scorer.seed, read=read)
         if len(own):
             estimates = scorer.baselines(model, examples[examples.tools != tool], own)
-    return Replayed(replay_tool(model, campaign, tool, read), estimates)
+    events = {gain: replay_tool(model, campaign, tool, read, gain) for gain in LOADS}
+    belief = model.calibration.belief
+    return Replayed(events, estimates, bool(belief and belief.by_count))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from flank.campaign.cuts import Cut
-from flank.events import AlarmEvent, CutEvent, Event, NoCutEvent
+from flank.events import AlarmEvent, CutEvent, Event, NoCutEvent, ReadingEvent
 from flank.network import Array
 
 Readings = Sequence[tuple[int, float]]  # cut, truth
@@ -25,19 +25,32 @@ class ToolRun:
     rmse: float | None
     life: int | None  # the cut in which it reached the limit, if it is known to have
     change_at: int | None  # the cut after which the advice was first `change`
+    fixed_count: int | None = None  # chosen on other tools, for one that reached the limit
+    sound_cuts: int = 0  # those before it failed or reached the limit
+    false_stops: tuple[int, ...] = ()  # those of them with an alarm
 
     @classmethod
     def of(
         cls, name: str, events: Iterable[Event], measured: Readings = (), limit: float | None = None
     ) -> ToolRun:
         events = tuple(events)
-        changes = (e.cut for e in events if isinstance(e, CutEvent) and e.advice == "change")
+        changes = (cut for cut, advice in _advice(events) if advice == "change")
         life = life_of(measured, limit) if limit else None
         return cls(name, events, tuple(measured), None, life, next(changes, None))
 
     @property
     def cuts(self) -> list[CutEvent]:
         return [event for event in self.events if isinstance(event, CutEvent)]
+
+    @property
+    def advice(self) -> list[tuple[int, str]]:
+        """After each cut and each reading, with the cut's number."""
+        return _advice(self.events)
+
+    @property
+    def readings(self) -> list[ReadingEvent]:
+        """Those that the monitor was given, and did not refuse."""
+        return [e for e in self.events if isinstance(e, ReadingEvent) and e.reason != "implausible"]
 
     @property
     def counted(self) -> list[CutEvent | NoCutEvent]:
@@ -74,6 +87,11 @@ class ToolRun:
             return own[max(0, bisect_right(own, alarm.sample, key=lambda pair: pair[0]) - 1)][1]
 
         return [(cut_of(event), event) for event in self.events if isinstance(event, AlarmEvent)]
+
+
+def _advice(events: Iterable[Event]) -> list[tuple[int, str]]:
+    advised = (e for e in events if isinstance(e, CutEvent | NoCutEvent | ReadingEvent))
+    return [(event.cut, event.advice) for event in advised if event.cut]
 
 
 def readings(cuts: Sequence[Cut], truths: Array) -> Readings:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import KW_ONLY, asdict, dataclass, field
+from typing import Any, Literal
 
 from flank.evaluation.lives import ToolRun
+from flank.evaluation.policies import AdviceScore, Costs
 from flank.events import Advice, to_json
 from flank.model import Model
 from flank.training.presets import Preset, StatePreset
+
+Decision = Literal["use it", "use it for alarms only", "don't"]
 
 
 @dataclass(frozen=True)
@@ -26,27 +29,48 @@ class ScoredCut:
 
 
 @dataclass(frozen=True)
-class Policy:
-    """What a rule for changing tools would have come to."""
+class Trial:
+    """All the tools, replayed with every sample multiplied by `load`."""
 
-    life_used: float  # the mean share of a tool's life
-    overruns: int  # tools that went on into the cut in which they reached the limit
+    load: float
+    error: float  # the RMSE, or the share of wear states told wrongly
+    coverage: float | None
+    advice: AdviceScore | None
+    sound_cuts: int  # those before a tool failed or reached its limit
+    false_stops: int  # those of them with an alarm
+    false_stops_per_100: float = field(init=False)
+
+    def __post_init__(self) -> None:
+        rate = 100 * self.false_stops / max(1, self.sound_cuts)
+        object.__setattr__(self, "false_stops_per_100", rate)
 
 
 @dataclass(frozen=True)
-class AdviceScore:
-    """Following the advice, against the best fixed count that has no more overruns."""
+class Standing:
+    """One model in a comparison. Overruns and false stops are those of its worst load."""
 
-    tools: int  # those known to have reached the limit
-    flank: Policy
-    fixed: Policy
-    fixed_count: int  # chosen once the tools' lives were known
+    error: float
+    life_used: float | None
+    overruns: int | None
+    false_stops_per_100: float
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The scored model, which is the new one, against the one in use."""
+
+    choice: str  # "new" or "in use"
+    statement: str
+    tools: tuple[str, ...]  # those compared on
+    trained_on: tuple[str, ...]  # those of them that the model in use was trained on
+    new: Standing
+    in_use: Standing
 
 
 @dataclass(frozen=True)
 class _Findings:
     target: str
-    verdict: str
+    verdict: str  # the decision and its reasons, as one text
     advice: AdviceScore | None
     tools: tuple[ToolRun, ...]
     preset: str | None  # None when a given model was scored
@@ -55,6 +79,14 @@ class _Findings:
     left_out: tuple[str, ...]  # cuts that were not sound, so not scored
     warnings: tuple[str, ...]
     scored: Model | Preset | StatePreset = field(compare=False, repr=False)  # the very one
+    _: KW_ONLY
+    decision: Decision = "don't"
+    reasons: tuple[str, ...] = ()
+    trials: tuple[Trial, ...] = ()  # as recorded, then at other loads
+    by_count: int = 0  # tools whose model advises by count, since the sensors add nothing
+    costs: Costs | None = None
+    saving: float | None = None  # per 1,000 cuts, on the fixed count
+    comparison: Comparison | None = None
 
     def to_json(self) -> dict[str, Any]:
         """The object that `flank evaluate --json` prints."""

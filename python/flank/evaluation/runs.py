@@ -11,19 +11,19 @@ from joblib import Parallel, delayed, effective_n_jobs
 
 from flank.campaign import Campaign, Recording
 from flank.campaign.cuts import Cut, Reader
-from flank.campaign.replaying import replay_recordings
+from flank.campaign.replaying import monitor_for, replay_recordings
 from flank.events import CutEvent, Event
 from flank.model import Model
-from flank.monitor import Monitor
 from flank.network import Array
 
 
 @dataclass(frozen=True)
 class Replayed:
-    """One tool's events, and the baselines' estimates for its sound cuts."""
+    """One tool's events at each load, and the baselines' estimates for its sound cuts."""
 
-    events: dict[Recording, list[Event]]
+    events: dict[float, dict[Recording, list[Event]]]
     baselines: dict[str, Array]
+    by_count: bool
 
 
 def in_processes(work: Callable[[int], Replayed], tools: range, jobs: int) -> Iterable[Replayed]:
@@ -42,12 +42,13 @@ def in_processes(work: Callable[[int], Replayed], tools: range, jobs: int) -> It
 
 
 def replay_tool(
-    model: Model, campaign: Campaign, tool: int, read: Reader
+    model: Model, campaign: Campaign, tool: int, read: Reader, load: float
 ) -> dict[Recording, list[Event]]:
-    monitor = Monitor(model)
+    own = campaign.only([campaign.tools[tool]])
+    monitor = monitor_for(model, own)
     if model.target == "wear_mm" and campaign.wear_limit_mm:
         monitor.set_limit(campaign.wear_limit_mm)
-    played = replay_recordings(monitor, campaign.only([campaign.tools[tool]]), read)
+    played = replay_recordings(monitor, own, lambda recording: read(recording) * load)
     return {recording: list(events) for recording, events in played}
 
 

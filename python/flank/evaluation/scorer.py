@@ -9,6 +9,7 @@ from typing import Generic, TypeVar
 
 from flank.campaign import Campaign
 from flank.campaign.cuts import Cut
+from flank.describing.wording import counted
 from flank.evaluation.baselines import has_scikit_learn
 from flank.evaluation.lives import ToolRun
 from flank.evaluation.result import Evaluation, ScoredCut, ScoredState, StateEvaluation
@@ -37,6 +38,8 @@ class Scorer(ABC, Generic[Point]):
     """Scores a given model, or the models that a preset trains."""
 
     front_end: FrontEnd  # of the examples
+    target: str
+    limit: float | None = None
 
     def __init__(self, campaign: Campaign, scored: Model | Preset | StatePreset, seed: int) -> None:
         self.campaign, self.scored = campaign, scored
@@ -53,8 +56,8 @@ class Scorer(ABC, Generic[Point]):
         """Other methods' estimates for `unseen`, learned from the same cuts as `model`."""
 
     @abstractmethod
-    def counter(self, model: Model, examples: Examples, own: Examples) -> Array:
-        """For `own`, by the counter of the model's training tools, or else of all `examples`."""
+    def given_baselines(self, model: Model, examples: Examples, tool: int) -> dict[str, Array]:
+        """For one tool. The counter is of the model's training tools, or else of all `examples`."""
 
     @abstractmethod
     def point(self, cut: Cut, truth: float, event: CutEvent | None, counted: float) -> Point:
@@ -68,14 +71,23 @@ class Scorer(ABC, Generic[Point]):
     def result(self, tally: Tally[Point]) -> Evaluation | StateEvaluation: ...
 
 
+def trained_on(model: Model | None, campaign: Campaign) -> list[str]:
+    return [tool for tool in campaign.tools if model and tool in model.notes.get("tools", ())]
+
+
 def cautions(campaign: Campaign, by_counter: Sequence[bool], model: Model | None) -> Iterator[str]:
     if campaign.simulated:
         yield "The data is simulated: these figures show that flank runs, not how accurate it is."
     missed, points = sum(by_counter), len(by_counter)
     if missed:
         yield f"{missed} of {points} points got no estimate, and are scored as the counter's."
+    if pulled := {recording.tool for recording in campaign.recordings if recording.pulled}:
+        yield (
+            f"Pulled on advice: {counted(len(pulled), 'tool')}. Such a tool only lasted at least "
+            "that long, so it adds to life used and tools late only if it was measured at its limit."
+        )
     if model:
-        if seen := [tool for tool in campaign.tools if tool in model.notes.get("tools", ())]:
+        if seen := trained_on(model, campaign):
             yield (
                 f"The model was trained on tools named {', '.join(seen)}. If these are the same "
                 "tools, the figures flatter it."

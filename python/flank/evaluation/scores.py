@@ -1,4 +1,4 @@
-"""Figures and words from the estimates and the advice."""
+"""Figures and words from the estimates."""
 
 from __future__ import annotations
 
@@ -8,11 +8,10 @@ import numpy as np
 
 from flank.describing import wording
 from flank.evaluation.baselines import BASELINES, WITHOUT_SENSORS
-from flank.evaluation.lives import ToolRun
-from flank.evaluation.result import AdviceScore, Policy, ScoredCut
-from flank.training.validation import most_worn_third
+from flank.evaluation.result import ScoredCut
+from flank.training.validation import most_worn_third, rmse
 
-_CLEARLY = 0.9  # a smaller difference in error is within what another set of tools would change
+CLEARLY = 0.9  # a smaller difference in error is within what another set of tools would change
 
 
 def coverages(cuts: Sequence[ScoredCut]) -> tuple[float, float] | tuple[None, None]:
@@ -24,33 +23,16 @@ def coverages(cuts: Sequence[ScoredCut]) -> tuple[float, float] | tuple[None, No
     return float(inside.mean()), float(inside[most_worn_third(measured)].mean())
 
 
-def score_advice(runs: Sequence[ToolRun]) -> AdviceScore | None:
-    """Over the tools that reached the limit. One never told to change runs into it."""
-    ended = [(run.life, run.change_at or run.life) for run in runs if run.life]
-    if not ended:
-        return None
-    lives, changes = np.array(ended).T
-
-    def policy(cuts_made: np.ndarray | int) -> Policy:
-        used = np.minimum(cuts_made, lives) / lives
-        return Policy(float(used.mean()), int(np.count_nonzero(used == 1)))
-
-    advised = policy(changes)
-    # Stop one cut short of the first tool that would be one overrun too many.
-    count = int(np.append(np.sort(lives) - 1, lives.max())[advised.overruns])
-    return AdviceScore(len(ended), advised, policy(count), count)
+def rmse_of(cuts: Sequence[ScoredCut]) -> float:
+    return rmse(*np.array([(cut.estimate, cut.measured) for cut in cuts]).T)
 
 
-def verdict(error: float, baselines: dict[str, float], target: str) -> str:
-    """Whether the sensors beat the counter, and whatever else needs none."""
-    counter = baselines["counter"]
-    figures = f"flank errs by {wording.error(error, target)}, "
-    figures += f"the counter by {wording.error(counter, target)}"
+def of_sensors(error: float, baselines: dict[str, float], target: str) -> str:
+    """Whether the sensors beat the best of what needs none."""
     rival = min((name for name in WITHOUT_SENSORS if name in baselines), key=baselines.__getitem__)
-    if rival == "context":
-        figures += f", and a {BASELINES[rival]} by {wording.error(baselines[rival], target)}"
-    if error < _CLEARLY * baselines[rival]:
-        return f"The sensors beat the counter: {figures}."
-    if error < _CLEARLY * counter:
-        return f"flank beats the counter, but the sensors add little or nothing: {figures}."
-    return f"The sensors do not clearly beat the counter: {figures}."
+    beat = "beat" if error < CLEARLY * baselines[rival] else "do not clearly beat"
+    return (
+        f"The sensors {beat} the counter: flank errs by {wording.error(error, target)}, and the "
+        f"best estimate without them ({BASELINES[rival]}) by "
+        f"{wording.error(baselines[rival], target)}."
+    )

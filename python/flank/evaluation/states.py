@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike
 from flank.campaign import Campaign
 from flank.campaign.cuts import Cut
 from flank.errors import FlankError
-from flank.evaluation import scores
 from flank.evaluation.baselines import has_scikit_learn
 from flank.evaluation.lives import ToolRun, life_of, readings
+from flank.evaluation.policies import score_advice
 from flank.evaluation.result import ScoredState, StateEvaluation
 from flank.evaluation.scorer import Scorer, Tally, cautions
 from flank.events import CutEvent, Event
@@ -38,6 +38,8 @@ _CLEARLY = 0.8  # of the rival's mistakes: fewer is beyond what another set of t
 
 
 class StateScorer(Scorer[ScoredState]):
+    target = "state"
+
     def __init__(self, campaign: Campaign, scored: Model | StatePreset, seed: int) -> None:
         super().__init__(campaign, scored, seed)
         if isinstance(scored, Model):
@@ -64,10 +66,10 @@ class StateScorer(Scorer[ScoredState]):
             estimates |= paper_baselines(known, seen.labels, new, self.seed)
         return estimates
 
-    def counter(self, model: Model, examples: Examples, own: Examples) -> Array:
+    def given_baselines(self, model: Model, examples: Examples, tool: int) -> dict[str, Array]:
         noted = model.notes.get("counter")
         counter = StateCounter(**noted) if noted else StateCounter.fit(examples, self._states)
-        return counter.estimates(own)
+        return {"counter": counter.estimates(examples[examples.tools == tool])}
 
     def point(self, cut: Cut, truth: float, event: CutEvent | None, counted: float) -> ScoredState:
         told = event.state if event else None
@@ -116,7 +118,7 @@ class StateScorer(Scorer[ScoredState]):
             worn=int(confusion[-1].sum()),
             worn_continued=continued.count(True),
             unworn_continued=continued.count(False),
-            advice=scores.score_advice(tally.tools),
+            advice=score_advice(tally.tools),
             cuts=cuts,
             tools=tally.tools,
             preset=self.preset_name,

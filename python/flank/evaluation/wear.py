@@ -12,6 +12,7 @@ from flank.campaign.cuts import Cut
 from flank.errors import FlankError
 from flank.evaluation import baselines, scores
 from flank.evaluation.lives import ToolRun, readings
+from flank.evaluation.policies import score_advice
 from flank.evaluation.result import Evaluation, ScoredCut
 from flank.evaluation.scorer import Scorer, Tally, cautions
 from flank.events import CutEvent, Event
@@ -21,6 +22,7 @@ from flank.training.dataset.examples import Examples, Target
 from flank.training.dataset.gathering import Gathered
 from flank.training.dataset.targets import examples_of, measurements, target_of
 from flank.training.presets import Preset
+from flank.training.recipes.default import FEWEST_TOOLS
 from flank.training.regression import Counter
 from flank.training.trainer import front_end_of, limit_of
 from flank.training.validation import MIN_TOOLS, bounded, rmse
@@ -29,9 +31,10 @@ from flank.training.validation import MIN_TOOLS, bounded, rmse
 class WearScorer(Scorer[ScoredCut]):
     def __init__(self, campaign: Campaign, model: Model | None, preset: Preset, seed: int) -> None:
         super().__init__(campaign, model or preset, seed)
-        self._target = _target(campaign, model)
+        self.target = self._target = _target(campaign, model)
+        self._fewest = FEWEST_TOOLS if preset.recipe == "default" else MIN_TOOLS
         self._interpolation = preset.interpolation
-        self._limit = limit_of(campaign, self._target) or (
+        self.limit = limit_of(campaign, self._target) or (
             model.calibration.limit if model else None
         )
         self.front_end = front_end_of(campaign, preset)
@@ -49,9 +52,12 @@ class WearScorer(Scorer[ScoredCut]):
             estimates |= baselines.on_features(model, seen, unseen, self.seed)
         return estimates
 
-    def counter(self, model: Model, examples: Examples, own: Examples) -> Array:
-        noted = model.notes.get("counter")
-        return (Counter(**noted) if noted else Counter.fit(examples)).estimates(own)
+    def given_baselines(self, model: Model, examples: Examples, tool: int) -> dict[str, Array]:
+        own, others = examples[examples.tools == tool], examples[examples.tools != tool]
+        estimates = baselines.without_sensors(others, own) if np.any(others.labels > 0) else {}
+        if "counter" in model.notes:
+            return estimates | {"counter": baselines.noted_counter(model, own.numbers)}
+        return estimates | {"counter": Counter.fit(examples).estimates(own)}
 
     def point(self, cut: Cut, truth: float, event: CutEvent | None, counted: float) -> ScoredCut:
         place = cut.tool, cut.recording.file, cut.number, truth
@@ -63,8 +69,8 @@ class WearScorer(Scorer[ScoredCut]):
         self, cuts: Sequence[Cut], events: Sequence[Event], points: Sequence[ScoredCut]
     ) -> ToolRun:
         measured = readings(cuts, measurements(cuts, self._target))
-        run = ToolRun.of(cuts[0].tool, events, measured, self._limit)
-        return replace(run, rmse=_rmse(points) if points else None)
+        run = ToolRun.of(cuts[0].tool, events, measured, self.limit)
+        return replace(run, rmse=scores.rmse_of(points) if points else None)
 
     def result(self, tally: Tally[ScoredCut]) -> Evaluation:
         errors = {
@@ -72,7 +78,7 @@ class WearScorer(Scorer[ScoredCut]):
             for name in baselines.BASELINES
             if name in tally.baselines
         }
-        error = _rmse(tally.points)
+        error = scores.rmse_of(tally.points)
         coverage, worn_coverage = scores.coverages(tally.points)
         return Evaluation(
             target=self._target,
@@ -80,18 +86,26 @@ class WearScorer(Scorer[ScoredCut]):
             coverage=coverage,
             worn_coverage=worn_coverage,
             baselines=errors,
-            verdict=scores.verdict(error, errors, self._target),
-            advice=None if coverage is None else scores.score_advice(tally.tools),
-            limit=self._limit,
+            verdict=scores.of_sensors(error, errors, self._target),
+            advice=None if coverage is None else score_advice(tally.tools),
+            limit=self.limit,
             cuts=tally.points,
             tools=tally.tools,
             preset=self.preset_name,
             seed=None if self.model else self.seed,
             simulated=self.campaign.simulated,
             left_out=tally.left_out,
-            warnings=tuple(_warnings(self.campaign, tally.examples, tally.points, self.model)),
+            warnings=tuple(self._warnings(tally)),
             scored=self.scored,
         )
+
+    def _warnings(self, tally: Tally[ScoredCut]) -> Iterable[str]:
+        yield from cautions(self.campaign, [cut.by_counter for cut in tally.points], self.model)
+        if not self.model and (more := self._fewest + 1 - len(tally.examples.measured_tools)) > 0:
+            yield (
+                f"Intervals need {self._fewest} measured tools beside the one left out, so they "
+                f"and the advice could not be scored. It takes {more} more."
+            )
 
 
 def _target(campaign: Campaign, model: Model | None) -> Target:
@@ -118,19 +132,4 @@ def _check_tools(campaign: Campaign, examples: Examples, needed: int) -> None:
         raise FlankError(
             f"{campaign.folder}: {purpose} takes {needed} or more tools with usable cuts and "
             f"{column}, and there {'is' if worn == 1 else 'are'} {worn}"
-        )
-
-
-def _rmse(cuts: Sequence[ScoredCut]) -> float:
-    return rmse(*np.array([(cut.estimate, cut.measured) for cut in cuts]).T)
-
-
-def _warnings(
-    campaign: Campaign, examples: Examples, cuts: Sequence[ScoredCut], model: Model | None
-) -> Iterable[str]:
-    yield from cautions(campaign, [cut.by_counter for cut in cuts], model)
-    if not model and (more := MIN_TOOLS + 1 - len(examples.measured_tools)) > 0:
-        yield (
-            f"Intervals need {MIN_TOOLS} measured tools beside the one left out, so they and the "
-            f"advice could not be scored. It takes {more} more."
         )

@@ -15,6 +15,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from flank.describing.wording import printable
 from flank.evaluation.lives import ToolRun
+from flank.events import CutEvent, ReadingEvent
 from flank.network import Array
 from flank.report.evidence import Sketch
 from flank.signals import Setup
@@ -56,17 +57,24 @@ def picture(draw: Drawing, across: int) -> str:
 
 
 def wear(life: ToolRun, target: str, limit: float | None, top: float, axes: Axes) -> None:
-    rows = [(cut.cut, cut.estimate, cut.low, cut.high) for cut in life.cuts]
+    beliefs = (event for event in life.events if isinstance(event, CutEvent | ReadingEvent))
+    rows = [(event.cut, event.estimate, event.low, event.high) for event in beliefs]
     at, estimate, low, high = np.array(rows, float).reshape(-1, 4).T
     axes.fill_between(at, low, high, color=BLUE, alpha=0.16, linewidth=0)
     axes.plot(at, estimate, color=BLUE, marker="." if len(at) <= MOST_DOTS else "", markersize=4)
     axes.plot(*_points(life.measured), "o", color=INK, markersize=3.5, zorder=3)
+    axes.plot(*read(life, target), "o", color=INK, markersize=3.5, zorder=3)
     if limit:
         axes.axhline(limit, color=RED, linestyle="--", linewidth=1)
     axes.set(ylim=(0, top), ylabel="flank wear, mm" if target == "wear_mm" else "life used")
     if target == "life_used":
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     _mark_cuts(life, axes)
+
+
+def read(life: ToolRun, target: str | None) -> Array:
+    """The cuts and the wear of the readings that the monitor took, if they fit the chart."""
+    return _points([(r.cut, r.wear_mm) for r in life.readings if target == "wear_mm"])
 
 
 def states(life: ToolRun, names: Sequence[str], axes: Axes) -> None:
@@ -104,9 +112,12 @@ def reconstruction(
     if spectrum:  # without the constant term, which would dwarf the rest
         at = np.arange(1, points) * setup.sample_rate_hz / 2 / points
         shapes, rebuilt = shapes[:, 1:], rebuilt[:, 1:]
+    whole, rebuilt_mark = ("o", "x") if points == 1 else ("", "")  # one point makes no line
     for shape, copy, colour in zip(shapes, rebuilt, (BLUE, AMBER), strict=False):
-        axes.plot(at, shape, color=colour, alpha=0.35, linewidth=1.5 if spectrum else 3.5)
-        axes.plot(at, copy, color=colour, linestyle="--", linewidth=1)
+        axes.plot(
+            at, shape, color=colour, marker=whole, alpha=0.35, linewidth=1.5 if spectrum else 3.5
+        )
+        axes.plot(at, copy, color=colour, marker=rebuilt_mark, linestyle="--", linewidth=1)
     axes.set(xlabel="Hz" if spectrum else "% of the cut", ylabel=_channel(setup, channel))
 
 
@@ -117,8 +128,9 @@ def _mark_cuts(life: ToolRun, axes: Axes) -> None:
     along_x = axes.get_xaxis_transform()
     for cuts, height, marker, colour in (alarmed, 0.97, "v", RED), (life.blank, 0.03, "x", GREY):
         axes.plot(cuts, [height] * len(cuts), marker, color=colour, transform=along_x)
-    room = 0.5 + 0.02 * (life.last - life.first)
-    axes.set(xlim=(life.first - room, life.last + room), xlabel="cut")
+    first = min([life.first, *(reading.cut for reading in life.readings)])
+    room = 0.5 + 0.02 * (life.last - first)
+    axes.set(xlim=(first - room, life.last + room), xlabel="cut")
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
 
 

@@ -6,6 +6,7 @@ from flank.campaign import Campaign
 from flank.campaign.replaying import Playback, cue
 from flank.describing.wording import NO_GUARD
 from flank.evaluation import Evaluation, StateEvaluation
+from flank.evaluation.verdict import headline
 from flank.events import AlarmEvent, Event
 from flank.files import PathLike
 from flank.model import Model
@@ -23,6 +24,7 @@ LEFT_OUT = (
     "model trained on all of them."
 )
 GIVEN = "Each tool was replayed through the runtime with the model described at the end."
+TONES = {"use it": "good", "use it for alarms only": "caution", "don't": "stop"}
 
 
 def write_evaluation_report(
@@ -36,14 +38,13 @@ def write_evaluation_report(
     progress, model = progress or silent, evaluation.scored
     if not isinstance(model, Model):
         model = train(campaign, model, evaluation.seed or 0, progress)
-    verdict, _, detail = evaluation.verdict.partition(": ")
     trained_on = set(model.notes.get("tools", ()))
     findings = Findings(
         title="Tool-wear evaluation",
         subject=campaign.folder.resolve().name,
-        verdict=verdict,
-        detail=detail,
-        tone="plain",
+        verdict=headline(evaluation.decision),
+        detail=" ".join(evaluation.reasons),
+        tone=TONES[evaluation.decision],
         summary=summarise(evaluation, bool(trained_on) and trained_on.isdisjoint(campaign.tools)),
         method=LEFT_OUT if evaluation.preset else GIVEN,
         limit=evaluation.limit if isinstance(evaluation, Evaluation) else None,
@@ -60,7 +61,13 @@ def _evidence(
 ) -> Evidence:
     events = (event for run in evaluation.tools for event in run.events)
     evidence = Evidence(model, (event for event in events if isinstance(event, AlarmEvent)))
-    monitor = Monitor(model, max_tools=len(campaign.tools), trace=True, entry_and_exit=True)
+    monitor = Monitor(
+        model,
+        max_tools=len(campaign.tools),
+        max_operations=campaign.places,
+        trace=True,
+        entry_and_exit=True,
+    )
     excerpts = Excerpts(model, evidence.keep)
 
     def notice(events: list[Event]) -> None:
@@ -69,6 +76,7 @@ def _evidence(
             evidence.notice(event)
 
     for done, (recording, blocks) in enumerate(cue(monitor, campaign), 1):
+        monitor.acknowledge()  # as in the replay that was scored
         playback = Playback(monitor, recording.file)
         for block in in_blocks(blocks, excerpts.step):
             excerpts.add(block)

@@ -14,7 +14,6 @@ from flank.events import AlarmEvent, CutEvent, Event, InternalEvent, TraceEvent
 from flank.model import Model
 from flank.monitor.excerpts import Excerpt
 from flank.network import SLICE_MAGNITUDES, SLICE_SAMPLES, Array, Network
-from flank.training.nn.layers import run_dense
 
 MOST_EVENTS = 50_000
 MOST_UNDRAWN = 256  # recordings with alarms that wait for their samples, and alarms in each
@@ -124,8 +123,8 @@ class Evidence:
         if network.front_end.kind == "spectrum":
             slices = (trace.end - trace.start) // SLICE_SAMPLES
             values = values.reshape(len(values), -1, SLICE_MAGNITUDES)[:, :slices]
-        pairs = zip(network.encoders, values, strict=True)
-        codes = [run_dense(layers, rows).mean(axis=0) for layers, rows in pairs]
+        widths = [len(layers[-1].bias) for layers in network.encoders]
+        codes = np.split(trace.arrays["codes"][0], np.cumsum(widths))[:-1]
         if not np.isfinite(np.concatenate(codes)).all():
             return
         key = trace.tool, trace.cut

@@ -10,11 +10,11 @@ from flank.campaign import Campaign
 from flank.campaign.cuts import Cut
 from flank.describing.models import states_of
 from flank.evaluation import BASELINES
+from flank.evaluation.baselines import noted_counter
 from flank.evaluation.lives import ToolRun, readings
 from flank.model import Model
 from flank.training.dataset.states import States
 from flank.training.dataset.targets import measurements
-from flank.training.regression import Counter
 from flank.training.validation import rmse
 
 
@@ -48,7 +48,5 @@ def errors(lives: Sequence[ToolRun], model: Model) -> dict[str, float]:
     if not points or "counter" not in model.notes:
         return {}
     numbers, estimated, measured = np.array(points).T
-    counter = Counter(**model.notes["counter"])
-    most = 1 if model.target == "life_used" else None
-    counted = np.clip(counter.start + counter.per_cut * numbers, 0, most)
+    counted = noted_counter(model, numbers)
     return {"flank": rmse(estimated, measured), BASELINES["counter"]: rmse(counted, measured)}

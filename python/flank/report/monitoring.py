@@ -11,7 +11,7 @@ from flank.describing.models import warnings_of
 from flank.describing.wording import counted
 from flank.evaluation import AdviceScore
 from flank.evaluation.lives import ToolRun, by_tool
-from flank.evaluation.scores import score_advice
+from flank.evaluation.policies import score_advice, with_counts
 from flank.events import Status
 from flank.files import PathLike
 from flank.model import Model
@@ -71,7 +71,7 @@ def write_monitoring_report(
         verdict=verdict,
         detail=detail,
         tone=tone,
-        summary=_summary(lives, tools, model),
+        summary=_summary(with_counts(lives, model, limit_used), tools, model),
         method="These are the runtime's own events, with the model described at the end.",
         limit=limit_used,
         simulated=simulated,
@@ -136,9 +136,9 @@ def _verdict(
 def _summary(lives: tuple[ToolRun, ...], tools: Mapping[str, Status], model: Model) -> Summary:
     errors = measured.errors(lives, model)
     rivals = tuple((name, wording.error(error, model.target)) for name, error in errors.items())
-    has_intervals = model.calibration.interval is not None
+    advice = score_advice(lives) if model.calibration.has_intervals else None
     return Summary(
-        figures=tuple(_figures(lives, score_advice(lives) if has_intervals else None, model)),
+        figures=tuple(_figures(lives, advice, model)),
         rivals=(("Method", "Error in this run (RMSE)"), *rivals) if rivals else (),
         scores=tuple(errors.values()),
         tools=_table(lives, tools, model),

@@ -31,6 +31,7 @@ CUTS_SHOWN = 3
 ACROSS = 3
 FRONT_ENDS = {
     "envelope": "envelope (level and spread)",
+    "ratios": "envelope (level and spread)",
     "raw": f"signal (averaged down to {SHAPE_POINTS} points at most)",
     "spectrum": "mean spectrum",
 }
@@ -79,6 +80,7 @@ def write_page(path: PathLike, findings: Findings, evidence: Evidence) -> None:
         model=model,
         simulated=wording.SIMULATED,
         curves=_curves(findings, evidence),
+        is_measured=any(life.measured or len(charts.read(life, model.target)[0]) for life in lives),
         across=_across(lives),
         segmentation=_segmentation(lives, evidence),
         reconstructions=_reconstructions(evidence),
@@ -101,7 +103,7 @@ def _curves(findings: Findings, evidence: Evidence) -> list[Panel]:
     model, lives = evidence.model, findings.summary.lives[:MOST_CURVES]
     if not model.target or not any(life.counted for life in lives):
         return []
-    tops = [life.highest for life in lives]
+    tops = [max([life.highest, *charts.read(life, model.target)[1]]) for life in lives]
     # One scale for most tools, but one run far past the limit must not flatten the rest.
     usual_top = max(float(np.quantile(tops, 0.75)), 1.1 * (findings.limit or 0)) or 1
     panels = []
@@ -160,7 +162,7 @@ def _reconstructions(evidence: Evidence) -> dict[str, Any] | None:
             return None
         caption = f"{wording.percent(features.explained(shapes[:, at], rebuilt))} rebuilt"
         part = slice(None)
-        if kind == "envelope":  # draw whichever differs more from cut to cut
+        if kind in ("envelope", "ratios"):  # draw whichever differs more from cut to cut
             levels, spreads = shapes[:, at].var(axis=0).reshape(-1, 2).sum(axis=0)
             part = slice(int(spreads > levels), None, 2)
             caption = f"{'spread' if spreads > levels else 'level'}; {caption}"

@@ -11,6 +11,7 @@ from flank.describing import wording
 from flank.describing.wording import counted, percent
 from flank.evaluation import BASELINES, STATE_BASELINES, AdviceScore, Evaluation, StateEvaluation
 from flank.evaluation.lives import ToolRun
+from flank.evaluation.verdict import at_load
 
 Table = tuple[tuple[str, ...], ...]  # headings first
 NOTHING = "\u2013"
@@ -30,6 +31,9 @@ class Summary:
     tools: Table
     lives: tuple[ToolRun, ...]
     confusion: Table = ()
+    loads: Table = ()
+    comparison: Table = ()
+    choice: str = ""  # between a new model and the one in use
 
 
 def summarise(result: Evaluation | StateEvaluation, unseen: bool = False) -> Summary:
@@ -49,20 +53,79 @@ def summarise(result: Evaluation | StateEvaluation, unseen: bool = False) -> Sum
         own = {run.name: run.rmse for run in result.tools}
     rivals = {"flank": score} | {names[key]: value for key, value in result.baselines.items()}
     rows: list[tuple[str, ...]] = [
-        ("Tool", "Cuts", measure, "Change advised after", "Worn out in", "Alarms")
+        ("Tool", "Cuts", measure, "Change advised after", "Worn out in", "Alarms", "False stops")
     ]
     for run in result.tools:
         scored = NOTHING if (value := own[run.name]) is None else text(value)
-        counts = (str(count or NOTHING) for count in (run.change_at, run.life, len(run.alarms)))
-        rows.append((run.name, str(run.last), scored, *counts))
+        counts = run.change_at, run.life, len(run.alarms), len(run.false_stops)
+        rows.append((run.name, str(run.last), scored, *(str(n or NOTHING) for n in counts)))
     return Summary(
-        figures=(first, *advice_figures(result.advice), *_trust_figures(result)),
+        figures=(
+            first,
+            *advice_figures(result.advice),
+            *_trust_figures(result),
+            *_shop_figures(result),
+        ),
         rivals=(("Method", measure), *((name, text(value)) for name, value in rivals.items())),
         scores=tuple(rivals.values()),
         tools=tuple(rows),
         lives=result.tools,
         confusion=_confusion(result) if isinstance(result, StateEvaluation) else (),
+        loads=_loads(result),
+        comparison=_comparison(result),
+        choice=result.comparison.statement if result.comparison else "",
     )
+
+
+def _error(error: float, target: str) -> str:
+    return f"{percent(error)} of states" if target == "state" else wording.error(error, target)
+
+
+def _loads(result: Evaluation | StateEvaluation) -> Table:
+    rows = [
+        ("Replayed", "Error", "Inside the interval", "Life used", "Late", "False stops per 100")
+    ]
+    for trial in result.trials:
+        policy = trial.advice.flank if trial.advice and result.advice else None
+        rows.append(
+            (
+                at_load(trial),
+                _error(trial.error, result.target),
+                NOTHING if trial.coverage is None else percent(trial.coverage),
+                percent(policy.life_used) if policy else NOTHING,
+                str(policy.overruns) if policy else NOTHING,
+                f"{trial.false_stops_per_100:.1f}",
+            )
+        )
+    return tuple(rows)
+
+
+def _comparison(result: Evaluation | StateEvaluation) -> Table:
+    if not (comparison := result.comparison):
+        return ()
+    on = f"On {counted(len(comparison.tools), 'tool')}"
+    rows = [(on, "Error", "Life used", "Late, at worst", "False stops per 100, at worst")]
+    for name, own in ("the new model", comparison.new), ("the model in use", comparison.in_use):
+        late = NOTHING if own.overruns is None else str(own.overruns)
+        error, stops = _error(own.error, result.target), f"{own.false_stops_per_100:.1f}"
+        rows.append((name, error, percent(own.life_used), late, stops))
+    return tuple(rows)
+
+
+def _shop_figures(result: Evaluation | StateEvaluation) -> Iterator[KeyFigure]:
+    plain = result.trials[0]
+    yield KeyFigure(
+        "False stops per 100 cuts",
+        f"{plain.false_stops_per_100:.1f}",
+        f"{plain.false_stops} in {counted(plain.sound_cuts, 'cut')} by sound tools",
+    )
+    if costs := result.costs:
+        yield KeyFigure(
+            "Saving per 1,000 cuts",
+            "unknown" if result.saving is None else f"{result.saving:+,.2f}",
+            f"on the fixed count, at {costs.tool:g} a tool, {costs.change:g} a change and "
+            f"{costs.scrap:g} a scrapped part",
+        )
 
 
 def _accuracy(result: StateEvaluation, tool: str) -> float | None:
@@ -86,8 +149,7 @@ def advice_figures(advice: AdviceScore | None) -> Iterator[KeyFigure]:
         label,
         f"{gain:+} point" if abs(gain) == 1 else f"{gain:+} points",
         f"{percent(advice.flank.life_used)} of life used, against "
-        f"{percent(advice.fixed.life_used)} with the best count, chosen afterwards "
-        f"({counted(advice.fixed_count, 'cut')})",
+        f"{percent(advice.fixed.life_used)} with a count chosen on other tools",
     )
     yield KeyFigure(
         "Tools changed too late",
