@@ -25,7 +25,7 @@ FOLDER = "flank-demo"
 DRILLS, MODEL, REPORT = "simulated-drills", "simulated.flank", "report.html"
 MANIFEST = ".written-by-flank-demo"
 TRAINING_DRILLS = 6
-UNSEEN_DRILLS = 3
+UNSEEN_DRILLS = 6  # enough for a verdict on the advice
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,9 @@ from scipy.stats import spearmanr
 import flank
 import needs
 from flank.campaign import CampaignWriter
-from flank.describing.models import describe_model
-from flank.report import features, write_evaluation_report
-from flank.report.evidence import Spread
+from flank.evaluation import ToolRun
+from flank.report import charts, features, write_evaluation_report
+from flank.report.evidence import Evidence, Spread
 from flank.training.presets import load_preset
 
 NAME = "<b>=1+1 $\\frac$ [red] 刀"
@@ -38,9 +38,14 @@ def test_an_evaluation_has_its_verdict_first_and_needs_no_other_file(cli, drills
     [found] = cli("evaluate", drills.folder, "--model", model, "--json", "--report", "r.html").lines
     page = read()
     assert " ".join(sections(page)) == (
-        "verdict tools baselines segmentation reconstructions correlations alarms model"
+        "verdict tools loads baselines segmentation reconstructions correlations alarms model"
     )
     assert f"{found['rmse']:.4f} mm" in words(page.select_one("#verdict"))
+    assert (
+        found["verdict"]
+        == f"{page.select_one('#verdict h2').text}: {words(page.select_one('#verdict p'))}"
+    )
+    assert found["decision"] != "use it" and "trained on 3 of these" in found["verdict"]
     assert "Simulated" in words(page.header) and "flatter" in words(page.select_one(".cautions"))
     assert len(page.select("#tools img")) == len(page.select("#reconstructions img")) == 4
     assert all(tag["src"].startswith("data:") for tag in page.select("[src]"))
@@ -52,7 +57,7 @@ def test_a_replayed_campaign_is_scored_as_evaluate_scores_it(cli, timed, timed_m
         cli(*command, "--report", "r.html")
         page = read()
         parts = page.select("#verdict dl div")[1:3] + page.select("#baselines tbody tr")
-        return list(map(words, parts))
+        return [text for text in map(words, parts) if not text.startswith(("the mean", "regress"))]
 
     wanted = findings("evaluate", timed.folder, "--model", timed_model)
     assert findings("monitor", timed_model, timed.folder) == wanted and len(wanted) == 4
@@ -168,7 +173,7 @@ def test_wear_states_are_named_in_events_evaluation_and_report(cli, drills, save
 
 def test_the_report_describes_the_model_that_was_scored(drills, model, tmp_path):
     default, three = load_preset("default"), drills.only(drills.tools[:3])
-    settings = replace(default, encoder=replace(default.encoder, hidden=5))
+    settings = replace(default, encoder=replace(default.encoder, codes=5))
     for given, wanted in (
         ({"model": model}, flank.load(model)),
         ({"preset": settings, "seed": 3}, flank.train(three, settings, 3)),
@@ -178,12 +183,49 @@ def test_the_report_describes_the_model_that_was_scored(drills, model, tmp_path)
     assert wanted.data != flank.train(three, "default", 3).data
 
 
-def test_a_model_without_a_guard_claims_no_alarms(cli, unguarded, holes):
+def test_vibration_alone_is_guarded_but_cannot_miss_a_tool(cli, unguarded, holes):
     said = cli("inspect", unguarded).out
-    assert "no guard" in said and "alarms" not in said and "missing tool" not in said
-    assert "no guard" in cli("monitor", unguarded, holes[0], "--report", "r.html").err
-    verdict = words(read().select_one("#verdict"))
-    assert "No alarm" not in verdict and "no guard" in words(read().select_one(".cautions"))
-    stored = flank.load(unguarded)
-    stored.notes["warnings"] = ["so this model raises alarms but estimates no wear."]
-    assert "raises alarms" not in " ".join(describe_model(stored).warnings)
+    assert "breakage" in said and "missing tool" not in said
+    cli("monitor", unguarded, holes[0], "--report", "r.html")
+    assert read().select_one("#verdict h2").text == "No alarm"
+
+
+def test_costs_and_the_model_in_use_reach_the_terminal_the_json_and_the_page(cli, drills, model):
+    command = "evaluate", drills.folder, "--model", model, "--against", model
+    costs = "--tool-cost", 40, "--change-cost", 10, "--scrap-cost", 300
+    [found] = cli(*command, *costs, "--json", "--report", "r.html").lines
+    assert found["costs"] == {"tool": 40, "change": 10, "scrap": 300}
+    comparison, saving = found["comparison"], f"{found['saving']:+,.2f}"
+    assert (comparison["choice"], comparison["tools"]) == ("in use", ["drill04"])
+    assert comparison["new"] == comparison["in_use"]
+    for text in words(read()), cli(*command, *costs).out:
+        assert comparison["statement"] in text and saving in text and "at loads x0.85" in text
+    cli(*command, *costs[:4], code=2)
+    assert "scrap cost" in cli(*command, *costs[:5], "nan", code=1).err
+
+
+def test_the_features_shown_are_the_runtimes(model, drills):
+    monitor = flank.Monitor(loaded := flank.load(model), trace=True)
+    monitor.new_tool("T")
+    events = monitor.feed(drills.read(drills.recordings[0])) + monitor.stream_break()
+    [trace] = (event for event in events if event.event == "trace")
+    evidence = Evidence(loaded)
+    evidence.notice(trace)
+    np.testing.assert_array_equal(evidence.codes["T", 1], trace.arrays["codes"].reshape(4, -1))
+
+
+def test_a_reading_is_drawn_and_moves_the_curve(model, drills):
+    from matplotlib.figure import Figure
+
+    monitor = flank.Monitor(flank.load(model))
+    monitor.new_tool("T")
+    events = monitor.feed(drills.read(drills.recordings[0])) + monitor.stream_break()
+    monitor.measured(0.03)
+    events += monitor.stream_break()
+    cut, reading = events
+    refused = replace(reading, wear_mm=9.0, reason="implausible")
+    axes = Figure().add_subplot()
+    charts.wear(ToolRun.of("T", [*events, refused]), "wear_mm", None, 1, axes)
+    assert axes.lines[0].get_ydata()[:2].tolist() == [cut.estimate, reading.estimate]
+    dots = [line.get_xydata() for line in axes.lines if line.get_marker() == "o"]
+    np.testing.assert_allclose(np.concatenate(dots), [[1, 0.03]], rtol=1e-6)

@@ -9,9 +9,24 @@ import pytest
 import flank
 import needs
 import toy_shop
-from flank.evaluation import BASELINES, Policy, ToolRun, baselines
+from flank.campaign.cuts import Cut
+from flank.evaluation import (
+    BASELINES,
+    AdviceScore,
+    Costs,
+    Policy,
+    ScoredCut,
+    ToolRun,
+    Trial,
+    baselines,
+)
+from flank.evaluation.comparison import compare
 from flank.evaluation.lives import life_of
-from flank.evaluation.scores import score_advice, verdict
+from flank.evaluation.policies import score_advice, with_counts
+from flank.evaluation.scores import of_sensors
+from flank.evaluation.trials import Played, with_false_stops
+from flank.evaluation.verdict import judged
+from flank.events import AlarmEvent, CutEvent
 from toy_shop import LIMIT, LIVES, QUICK
 
 
@@ -39,7 +54,9 @@ def test_figures_follow_from_the_cuts(evaluation):
     assert document["coverage"] == np.mean((low <= measured) & (measured <= high))
     assert document["tools"][0]["events"][0]["event"] == "cut"
     assert [tool.life for tool in evaluation.tools] == list(LIVES)
-    assert evaluation.verdict.startswith("The sensors beat the counter")
+    assert evaluation.reasons[-1].startswith("The sensors beat the counter")
+    assert [tool.fixed_count for tool in evaluation.tools] == [11, 11, 11, 11, 13]
+    assert [trial["sound_cuts"] for trial in document["trials"]] == [sum(LIVES) - 5] * 3
 
 
 def test_the_counter_is_a_line_through_the_other_tools(evaluation):
@@ -48,6 +65,7 @@ def test_the_counter_is_a_line_through_the_other_tools(evaluation):
     )
     lines = {name: np.polyfit(cut[tool != name], wear[tool != name], 1) for name in set(tool)}
     counted = np.array([np.polyval(lines[name], at) for name, at in zip(tool, cut, strict=True)])
+    counted = counted.clip(0, LIMIT)
     assert evaluation.baselines["counter"] == pytest.approx(np.sqrt(np.mean((counted - wear) ** 2)))
 
 
@@ -67,7 +85,24 @@ def test_processes_do_not_change_the_result(campaign):
     alone, shared = (flank.evaluate(few, QUICK, jobs=jobs) for jobs in (1, 2))
     assert alone == shared
     assert (alone.coverage, alone.advice) == (None, None)
-    assert "It takes 2 more" in alone.warnings[-1]
+    assert "It takes 1 more" in alone.warnings[-1]
+
+
+def test_three_tools_are_scored_but_too_few_to_trust(campaign):
+    scored = flank.evaluate(campaign.only(campaign.tools[:3]), QUICK, jobs=1)
+    assert scored.advice.tools == 3 and scored.coverage is not None
+    assert not any("Intervals need" in line for line in scored.warnings)
+    assert scored.decision != "use it" and "Only 3 tools wore out" in scored.verdict
+
+
+def test_other_loads_are_the_same_model_on_scaled_samples(campaign, without_first):
+    first = campaign.only(["T0"])
+    trials = flank.evaluate(first, model=without_first).trials
+    for trial, load in zip(trials, (1, 0.85, 1.15), strict=True):
+        events = flank.replay(without_first, first, lambda row, x=load: first.read(row) * x)
+        errors = [e.estimate - LIMIT * e.cut / LIVES[0] for e in events if e.event == "cut"]
+        assert (trial.load, trial.error) == (load, pytest.approx(np.mean(np.square(errors)) ** 0.5))
+    assert len({trial.error for trial in trials}) == 3
 
 
 def test_a_given_model_is_scored_as_it_is(campaign, evaluation, without_first, tmp_path):
@@ -75,6 +110,7 @@ def test_a_given_model_is_scored_as_it_is(campaign, evaluation, without_first, t
     given = flank.evaluate(campaign.only(["T0"]), model=tmp_path / "m.flank")
     assert given.cuts == evaluation.cuts[: LIVES[0]]
     assert not given.warnings
+    assert given.advice.fixed_count == min(LIVES[1:]) - 1
     assert "T1" in flank.evaluate(campaign.only(["T1"]), model=without_first).warnings[0]
 
 
@@ -128,28 +164,166 @@ def test_life_is_where_the_readings_cross_the_limit():
     ]
 
 
+def cut(number, advice="continue"):
+    return CutEvent("T", number, *[None] * 4, advice, None, None, None, 0, 9, f"{number}.csv")
+
+
+def tool(life, advice, name="T"):
+    events = [cut(number, word) for number, word in enumerate(advice, 1)]
+    return replace(ToolRun.of(name, events), life=life)
+
+
 @pytest.mark.parametrize("seed", range(20))
-def test_the_fixed_count_is_the_best_with_no_more_overruns(seed):
+def test_unknown_falls_back_on_a_count_chosen_on_the_other_tools(seed):
     random = np.random.default_rng(seed)
-    lives, changes = random.integers(1, 9, (2, 4)).tolist()
-    runs = [ToolRun("T", (), (), None, *pair) for pair in zip(lives, changes, strict=True)]
-    score = score_advice([*runs, ToolRun("pulled early", (), (), None, None, 3)])
+    lives = random.integers(2, 12, 4).tolist()
+    words = random.choice(["continue", "unknown", "change"], (4, 12), p=[0.6, 0.3, 0.1])
+    pulled = tool(None, ["change"])
+    score = score_advice(with_counts([pulled, *map(tool, lives, words)], None, None))
 
-    def policy(stops):
-        pairs = list(zip(stops, lives, strict=True))
-        return Policy(np.mean([min(1, s / n) for s, n in pairs]), sum(s >= n for s, n in pairs))
-
-    assert score.flank == policy(changes)
-    allowed = [p for n in range(9) if (p := policy([n] * 4)).overruns <= score.flank.overruns]
-    assert score.fixed == policy([score.fixed_count] * 4) == allowed[-1]
+    advised, counted = [], []
+    for at, life in enumerate(lives):
+        count, made = min(lives[:at] + lives[at + 1 :]) - 1, 1
+        while made < life and words[at, made - 1] != "change":
+            if words[at, made - 1] == "unknown" and made >= count:
+                break
+            made += 1
+        advised.append(made)
+        counted.append(min(count, life))
+    for policy, made in (score.flank, np.array(advised)), (score.fixed, np.array(counted)):
+        assert policy == Policy(pytest.approx(np.mean(made / lives)), sum(made == lives), sum(made))
 
 
 @pytest.mark.parametrize(
-    ("error", "words"),
-    [(0.05, "sensors beat"), (0.1, "sensors add little"), (0.19, "do not clearly beat")],
+    ("life", "last", "sound", "false"),
+    [
+        (None, {}, 5, (1, 4, 5)),
+        (4, {}, 3, (1,)),
+        (None, {"end_of_life": True}, 4, (1, 4)),
+        (None, {"end_of_life": True, "pulled": True}, 5, (1, 4, 5)),
+    ],
 )
-def test_the_verdict_credits_the_sensors_only_with_their_own_gain(error, words):
-    assert words in verdict(error, {"mean": 0.3, "counter": 0.2, "context": 0.1}, "wear_mm")
+def test_a_stop_is_false_only_while_the_tool_and_sensor_are_sound(
+    campaign, life, last, sound, false
+):
+    row = campaign.recordings[0]
+    cuts = [Cut(row, n, True, problem="a sensor fault" if n == 2 else None) for n in range(1, 5)]
+    cuts.append(Cut(replace(row, **last), 5, True))
+    kinds = [
+        (1, "overload"),
+        (1, "breakage"),
+        (2, "sensor_fault"),
+        (4, "sensor_fault"),
+        (5, "breakage"),
+    ]
+    alarms = [AlarmEvent("T", kind, 3, None, f"{number}.csv") for number, kind in kinds]
+    run = replace(ToolRun.of("T", [*map(cut, range(1, 6)), *alarms]), life=life)
+    run = with_false_stops(run, cuts)
+    assert (run.sound_cuts, run.false_stops) == (sound, false)
+
+
+def test_the_saving_prices_tools_changes_and_scrap():
+    advice = AdviceScore(10, Policy(0.9, 1, 250), Policy(0.7, 0, 200), 20)
+    # 10 x 50 for 200 cuts is 2,500 a thousand; with a scrapped part, 600 for 250 cuts is 2,400.
+    assert Costs(tool=40, change=10, scrap=100).saving(advice) == pytest.approx(100)
+
+
+@pytest.mark.parametrize("cost", [-1, np.nan, np.inf, "5", None])
+def test_a_cost_that_is_no_amount_is_refused(cost):
+    with pytest.raises(flank.FlankError, match="change cost"):
+        Costs(1, cost, 1)
+
+
+def trial(load, life=0.9, late=0, tools=10, coverage=0.9, cuts=200, stops=4):
+    advice = AdviceScore(tools, Policy(life, late, 1), Policy(0.75, 1, 1), 9)
+    return Trial(load, 0.01, coverage, advice, cuts, stops)
+
+
+ALARMS_ONLY = "use it for alarms only"
+
+
+@pytest.mark.parametrize(
+    ("always", "heavier", "found", "decision", "words"),
+    [
+        ({}, {}, {}, "use it", "90% of life with 0 of 10 tools late, and a fixed count 75%"),
+        ({"tools": 4}, {}, {}, ALARMS_ONLY, "Only 4 tools"),
+        ({"late": 2}, {}, {}, ALARMS_ONLY, "Too many tools are late"),
+        ({"late": 2, "tools": 20}, {}, {}, "use it", "2 of 20"),
+        ({"life": 0.76, "late": 1}, {}, {}, ALARMS_ONLY, "not clearly gain"),
+        ({"life": 0.74}, {}, {}, "use it", "74%"),
+        ({"life": 0.7}, {}, {}, ALARMS_ONLY, "not clearly gain"),
+        ({"life": 0.7}, {}, {"saving": 1}, "use it", "70%"),
+        ({}, {}, {"saving": -1}, ALARMS_ONLY, "not cost less"),
+        ({}, {}, {"by_count": 3}, ALARMS_ONLY, "is that of a count"),
+        ({}, {}, {"by_count": 1}, "use it", "For 1 tool the advice was that of a count"),
+        ({}, {}, {"advice": None}, ALARMS_ONLY, "could not be scored"),
+        ({}, {"late": 1}, {}, "use it", "holds"),
+        ({}, {"late": 2}, {}, ALARMS_ONLY, "not hold at loads x1.15"),
+        ({}, {"life": 0.84}, {}, ALARMS_ONLY, "not hold at loads x1.15"),
+        ({}, {"coverage": 0.79}, {}, ALARMS_ONLY, "only 79%"),
+        ({}, {"coverage": None}, {}, ALARMS_ONLY, "only 0%"),
+        ({}, {"stops": 5}, {}, "don't", "2.5 per 100 cuts, at loads x1.15"),
+        ({"cuts": 49, "stops": 0}, {}, {}, "don't", "it had 49"),
+    ],
+)
+def test_the_verdict_follows_the_documented_rule(
+    evaluation, always, heavier, found, decision, words
+):
+    trials = trial(1, **always), trial(0.85, **always), trial(1.15, **always | heavier)
+    figures = {"trials": trials, "advice": trials[0].advice, "verdict": "", "by_count": 0} | found
+    result = judged(replace(evaluation, **figures), seen=())
+    assert result.decision == decision and words in result.verdict
+    assert result.verdict.lower().startswith(decision)
+    assert judged(replace(evaluation, **figures), seen=["T0"]).decision != "use it"
+
+
+def played(changes):
+    """Tools A, B, ... that live for 10 cuts, and are told to change after these."""
+    names = "ABCDE"[: len(changes)]
+    runs = [
+        tool(10, ["continue"] * (n - 1) + ["change"], name)
+        for name, n in zip(names, changes, strict=True)
+    ]
+    points = tuple(ScoredCut(name, "", 1, 0.1, 0.2, None, None, False) for name in names)
+    return [Played(1, with_counts(runs, None, None), points)]
+
+
+@pytest.mark.parametrize(
+    ("new", "old", "seen_by_new", "seen_by_old", "choice", "tools", "words"),
+    [
+        ([9] * 5, [7] * 5, "", "", "new", "ABCDE", "uses more of their life"),
+        ([9] * 5, [9] * 5, "", "", "in use", "ABCDE", "not clearly better"),
+        ([9, 9, 9, 9, 10], [7] * 5, "", "", "in use", "ABCDE", "more tools late"),
+        ([9] * 5, [9, 9, 10, 10, 10], "", "", "new", "ABCDE", "fewer tools late"),
+        ([2] * 5, [9, 9, 10, 10, 10], "", "", "in use", "ABCDE", "less of their life"),
+        ([5, 5, 8, 8, 8], [9, 9, 7, 7, 7], "", "AB", "new", "CDE", "on them: 2 tools"),
+        ([9] * 5, [7] * 5, "", "ABCD", "new", "ABCDE", "trained on 4 of the 5 tools"),
+        ([9] * 5, [7] * 5, "ABC", "", "in use", "DE", "it had 2"),
+        ([9] * 5, [7] * 5, "ABCDE", "", "in use", "ABCDE", "it had 0"),
+    ],
+)
+def test_a_new_model_must_earn_its_place(new, old, seen_by_new, seen_by_old, choice, tools, words):
+    found = compare(played(new), played(old), set(seen_by_new), set(seen_by_old))
+    assert (found.choice, "".join(found.tools)) == (choice, tools) and words in found.statement
+
+
+def test_the_model_in_use_is_scored_as_it_would_be_alone(campaign, without_first, tmp_path):
+    fresh = toy_shop.campaign(tmp_path, every=1, seed=1)
+    fresh = toy_shop.edited(fresh, lambda row: {"tool": f"new {row.tool}"})
+    halved = toy_shop.edited(campaign, lambda row: {"wear_mm": row.wear_mm / 2})
+    misled = flank.train(halved, QUICK)
+    found = flank.evaluate(fresh, model=without_first, against=misled).comparison
+    assert found.in_use.error == flank.evaluate(fresh, model=misled).rmse
+    assert (found.choice, found.trained_on) == ("new", ())
+    guard = flank.train(toy_shop.edited(campaign, lambda _: {"wear_mm": None}))
+    with pytest.raises(flank.FlankError, match="cannot be compared"):
+        flank.evaluate(fresh, against=guard)
+
+
+@pytest.mark.parametrize(("error", "words"), [(0.05, "sensors beat"), (0.1, "do not clearly beat")])
+def test_the_sensors_are_held_against_the_best_without_them(error, words):
+    said = of_sensors(error, {"mean": 0.3, "counter": 2.0, "context": 0.1}, "wear_mm")
+    assert words in said and "by 0.100 mm." in said and "2.000" not in said
 
 
 def test_public_drills_meet_the_documented_figures():

@@ -222,7 +222,7 @@ def test_leaving_each_tool_out(campaign):
     assert result.unworn_continued == 38
     assert list(result.baselines) == ["commonest", "counter", "knn", "feed_forward"]
     assert result.baselines["counter"] < 0.7 < result.baselines["knn"]
-    assert result.verdict.startswith("The sensors beat the counter")
+    assert "The sensors beat the counter" in result.verdict
     assert [run.change_at for run in result.tools] == [5, 13, 7, 17]
     assert json.loads(json.dumps(result.to_json()))["cuts"][0]["measured"] == "new"
 
@@ -235,7 +235,7 @@ def test_a_tool_is_not_in_the_model_that_scores_it(campaign):
     )
     result = flank.evaluate(replace(campaign, recordings=tuple(recordings)), PRESET, jobs=1)
     assert result.confusion == ((0, 0, 14), (0, 14, 0), (14, 0, 0))
-    assert result.verdict.startswith("The sensors do not")
+    assert "The sensors do not" in result.verdict
 
 
 def test_what_cannot_be_learned_or_scored_is_refused_with_the_cause(campaign, model):

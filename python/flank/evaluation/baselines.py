@@ -31,7 +31,7 @@ def has_scikit_learn() -> bool:
 
 
 def without_sensors(seen: Examples, unseen: Examples) -> dict[str, Array]:
-    """None goes past the most wear that it has seen: a rival that runs wild is too easily beaten."""
+    """None goes past the most wear it has seen: a rival that runs wild is too easily beaten."""
     most = np.nanmax(seen.labels)
     return {
         "mean": np.full(len(unseen), np.nanmean(seen.labels)),

@@ -84,7 +84,7 @@ def cautions(campaign: Campaign, by_counter: Sequence[bool], model: Model | None
     if pulled := {recording.tool for recording in campaign.recordings if recording.pulled}:
         yield (
             f"Pulled on advice: {counted(len(pulled), 'tool')}. Such a tool only lasted at least "
-            "that long, so it adds to life used and tools late only if it was measured at its limit."
+            "that long, so it counts in life used and tools late only if measured at its limit."
         )
     if model:
         if seen := trained_on(model, campaign):

@@ -82,7 +82,8 @@ def _against_advice(result: Evaluation | StateEvaluation) -> Iterator[str]:
         yield "The advice could not be scored: it takes a validated model and tools run to a limit."
         return
     if advice.tools < FEWEST_TOOLS:
-        yield f"Only {counted(advice.tools, 'tool')} wore out; trusting the advice takes {FEWEST_TOOLS}."
+        few = counted(advice.tools, "tool")
+        yield f"Only {few} wore out; trusting the advice takes {FEWEST_TOOLS}."
     if advice.flank.overruns > max(advice.fixed.overruns, advice.tools // LATE_ONE_IN):
         yield f"Too many tools are late. {_against_count(advice)}"
     elif not _pays(advice, result.saving):
