@@ -1,4 +1,4 @@
-"""The whole job on simulated drills: record, train, monitor and report."""
+"""A tour on simulated data: train on drills, monitor and report, then watch a job untrained."""
 
 from __future__ import annotations
 
@@ -17,12 +17,14 @@ from flank.events import Event
 from flank.files import PathLike
 from flank.model import Model
 from flank.report import write_evaluation_report
-from flank.simulate import simulate
+from flank.simulate import simulate, simulate_job
+from flank.simulate.job_playing import Played, play_job
 from flank.training import train
 from flank.training.validation import Progress, silent
 
 FOLDER = "flank-demo"
 DRILLS, MODEL, REPORT = "simulated-drills", "simulated.flank", "report.html"
+JOB = "simulated-job"
 MANIFEST = ".written-by-flank-demo"
 TRAINING_DRILLS = 6
 UNSEEN_DRILLS = 3
@@ -36,6 +38,8 @@ class Demo:
     tool: str  # the first drill that training never saw
     events: tuple[Event, ...]  # of that drill
     report: Path  # of all such drills
+    job_stream: Path
+    job: tuple[Played, ...]  # as a monitor with no trained model saw it
 
 
 def run_demo(out: PathLike | None = None, progress: Progress | None = None) -> Demo:
@@ -67,11 +71,21 @@ def _run(folder: Path, progress: Progress) -> Demo:
     evaluation = evaluate(unseen, model=model, progress=progress)
     write_evaluation_report(folder / REPORT, evaluation, unseen, progress=progress)
     first = evaluation.tools[0]
-    return Demo(campaign, model, folder / MODEL, first.name, first.events, folder / REPORT)
+    job = simulate_job(folder / JOB, tools=0)
+    return Demo(
+        campaign,
+        model,
+        folder / MODEL,
+        first.name,
+        first.events,
+        folder / REPORT,
+        job.stream,
+        tuple(play_job(job.cuts)),
+    )
 
 
 def _is_ours(name: str) -> bool:
-    return Path(name).parts[0] in (DRILLS, MODEL, REPORT)
+    return Path(name).parts[0] in (DRILLS, MODEL, REPORT, JOB)
 
 
 def _is_free(folder: Path) -> bool:

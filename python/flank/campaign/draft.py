@@ -15,9 +15,17 @@ from statistics import median
 import numpy as np
 
 from flank.campaign.contents import SETTINGS_FILE, TABLE_FILES, Campaign, Recording
-from flank.campaign.draft_files import alike_names, is_edited, is_present, told_before, write_draft
+from flank.campaign.draft_files import (
+    alike_names,
+    is_edited,
+    is_present,
+    listed_operations,
+    told_before,
+    write_draft,
+)
+from flank.campaign.draft_operations import with_operations
 from flank.campaign.problems import Problems, checked_name
-from flank.campaign.proposal import propose
+from flank.campaign.proposal import for_operations, propose
 from flank.campaign.settings import read_settings
 from flank.errors import FlankError
 from flank.recordings import SUFFIXES, Description, Samples, describe, read_blocks
@@ -78,6 +86,7 @@ def draft_campaign(
 
     notes: list[str] = []
     listed = _one_file_a_cut(found, described, faults, notes)
+    in_table = listed_operations(folder)
     if kept:
         campaign, remarks = replace(kept, recordings=tuple(listed)), list[str]()
         notes.append(f"Kept {SETTINGS_FILE}, which was edited; delete it for a new proposal.")
@@ -86,6 +95,16 @@ def draft_campaign(
         with reading(folder, "a campaign"):
             setup, remarks = _proposed(readable, sample_rate_hz, options, notes)
         campaign = Campaign(folder, setup, tuple(listed))
+    if not kept or any(in_table.values()):
+        small = {r for r, d in described.items() if d.samples * len(d.channels) <= VALUES_STUDIED}
+        campaign = with_operations(campaign, small, in_table, notes)
+    if not kept and (any(in_table.values()) or any(r.operation for r in campaign.recordings)):
+        setup, remarks = for_operations(campaign.setup)
+        campaign = replace(campaign, setup=setup)
+    if not kept and math.isnan(campaign.setup.sample_rate_hz):
+        remarks.insert(
+            0, "The recordings state no sample rate: set sample_rate_hz in campaign.toml."
+        )
     campaign, said = write_draft(campaign, remarks, keep_settings=bool(kept))
     to_do = "In recordings.csv, fill in wear_mm where it was measured, or else end_of_life."
     return Draft(campaign, (*notes, *remarks, *said, *alike_names(campaign), to_do))
@@ -103,10 +122,7 @@ def _proposed(
     setup = Setup(rate or 1, channels, CutLength(MIN_CUT_SAMPLES), read_options=options)
     typical = median(description.samples for description in descriptions)
     setup, remarks = propose(setup, list(_studied(list(described), setup, typical)))
-    if rate:
-        return setup, remarks
-    unknown = "The recordings state no sample rate: set sample_rate_hz in campaign.toml."
-    return replace(setup, sample_rate_hz=math.nan), [unknown, *remarks]
+    return replace(setup, sample_rate_hz=rate or math.nan), remarks
 
 
 def natural_order(path: Path) -> list[list[str | int]]:

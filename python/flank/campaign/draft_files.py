@@ -38,6 +38,12 @@ def told_before(settings: Path) -> tuple[float | None, dict[str, Any]]:
     return document.get("sample_rate_hz"), document.get("recordings", {})
 
 
+def listed_operations(folder: Path) -> dict[Path, str]:
+    """Each file in the table, if there is one, with its operation or an empty name."""
+    table = _table(folder)
+    return _operations_by_file(table) if table else {}
+
+
 def write_draft(
     campaign: Campaign, remarks: Sequence[str], keep_settings: bool
 ) -> tuple[Campaign, list[str]]:
@@ -75,11 +81,17 @@ def _table(folder: Path) -> Path | None:
     return next(filter(is_present, (folder / name for name in TABLE_FILES)), None)
 
 
-def _add_new_rows(campaign: Campaign, table: Path) -> list[str]:
+def _operations_by_file(table: Path) -> dict[Path, str]:
     sheet = read_sheet(table)
-    at = list(map(plain, sheet.header)).index("file")
-    files = ("".join(cells[at : at + 1]).replace("\\", "/") for _, cells in sheet.rows)
-    listed = {(campaign.folder / file).resolve() for file in files}
+    rows = (dict(zip(map(plain, sheet.header), cells, strict=False)) for _, cells in sheet.rows)
+    return {
+        (table.parent / row.get("file", "").replace("\\", "/")).resolve(): row.get("operation", "")
+        for row in rows
+    }
+
+
+def _add_new_rows(campaign: Campaign, table: Path) -> list[str]:
+    listed = _operations_by_file(table)
     new = [recording for recording in campaign.recordings if recording.path.resolve() not in listed]
     if not new:
         return [f"Kept {table.name}, which lists every recording."]

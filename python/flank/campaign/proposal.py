@@ -56,9 +56,7 @@ def propose(setup: Setup, recordings: Sequence[Samples]) -> tuple[Setup, list[st
     shortest, longest = np.quantile(durations, [ODD_SHARE, 1 - ODD_SHARE])
     setup = replace(setup, cut=_window(shortest))
     remarks = [
-        f"Proposed: a cut starts as {best.trigger.channel} "
-        f"{'falls below' if best.trigger.falling else 'rises above'} {best.trigger.threshold:g}, "
-        f"and lasts {setup.cut.samples} samples. "
+        f"Proposed: {_start(best.trigger)}, and lasts {setup.cut.samples} samples. "
         f"That finds {sum(map(len, _starts(setup, sound)))} cuts in "
         f"the {len(sound)} recordings studied; check it with `flank inspect`."
     ]
@@ -70,9 +68,30 @@ def propose(setup: Setup, recordings: Sequence[Samples]) -> tuple[Setup, list[st
     return setup, remarks
 
 
+def for_operations(setup: Setup) -> tuple[Setup, list[str]]:
+    """The proposal where the table names operations, which need not be equally long."""
+    start = _start(setup.trigger) if setup.trigger else "each recording is one cut"
+    remark = (
+        f"Proposed: {start}. There is no [cut], so each operation's length is learned; "
+        "check it with `flank inspect`."
+    )
+    return replace(setup, cut=CutLength()), [remark]
+
+
+def _start(trigger: Trigger) -> str:
+    passes = "falls below" if trigger.falling else "rises above"
+    return f"a cut starts as {trigger.channel} {passes} {trigger.threshold:g}"
+
+
+def idle_level(recordings: Sequence[Samples]) -> NDArray[np.float64]:
+    """Where the recordings usually start."""
+    starts = [np.median(x[: np.clip(len(x) // 200, 3, 50)], axis=0) for x in recordings]
+    return np.asarray(np.median(starts, axis=0), float)
+
+
 def _candidate(name: str, signals: list[Samples], sign: int) -> _Candidate | None:
     """The trigger that a channel makes if cutting moves it this way from where it starts."""
-    idle = float(np.median([np.median(x[: np.clip(len(x) // 200, 3, 50)]) for x in signals]))
+    idle = float(idle_level(signals))
     loads = [sign * (signal.astype(float) - idle) for signal in signals]
     dips, peaks = np.array([np.quantile(load, [0.005, 0.995]) for load in loads]).T
     typical, lightest = np.median(peaks), np.quantile(peaks, ODD_SHARE, method="higher")

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from flank.cli import data, models, monitoring, terminal
+from flank.cli import data, demo, models, monitoring, terminal
 from flank.errors import FlankError
 
 app = typer.Typer(
@@ -20,7 +20,7 @@ app = typer.Typer(
 )
 imports = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 
-app.command()(monitoring.demo)
+app.command()(demo.demo)
 app.command()(data.simulate)
 app.command()(data.init)
 app.command()(data.inspect)

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from flank.cli import terminal
 from flank.cli.terminal import JsonOption, show
@@ -28,21 +28,51 @@ Resample = Annotated[bool, Option("--resample", help="The rows are not evenly sp
 
 
 def simulate(
-    out: NewFolder,
+    out: Annotated[Path, Argument(metavar="OUT", help="The folder to write in.")],
     test: Annotated[
-        str, Option(metavar="T1..T4", help="The cutting condition, or several: T2,T4.")
-    ] = "T2",
-    tools: Annotated[int, Option(metavar="N", help="How many drills.")] = 6,
-    holes: Annotated[int, Option(metavar="N", help="How many holes each drills.")] = 60,
-    seed: Annotated[int, Option(metavar="N", help="The same seed gives the same drills.")] = 0,
+        str | None,
+        Option(metavar="T1..T4", help="The cutting condition, or several: T2,T4.  [default: T2]"),
+    ] = None,
+    tools: Annotated[
+        int,
+        Option(metavar="N", help="How many drills; with --job, edges of each type to train on."),
+    ] = 6,
+    holes: Annotated[
+        int | None, Option(metavar="N", help="How many holes each drills.  [default: 60]")
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", help="The same seed gives the same signals.")] = 0,
+    job: Annotated[
+        bool, Option("--job", help="A whole part program of three tools, as one stream.")
+    ] = False,
 ) -> None:
-    """Write a simulated campaign of CFRP drilling."""
-    from flank.simulate import simulate
+    """Write a simulated campaign of CFRP drilling, or a simulated job."""
+    from flank.simulate import HOLES, simulate
 
+    if job:
+        if test is not None or holes is not None:
+            raise BadParameter("--test and --holes are for the CFRP drills", param_hint="--job")
+        _simulate_job(out, tools, seed)
+        return
+    test, holes = "T2" if test is None else test, HOLES if holes is None else holes
     with terminal.progress_bar() as bar:
         campaign = simulate(out, test, tools, seed, holes=holes, progress=partial(bar, "Drilling"))
     _show_written(campaign)
     terminal.suggest_next("train", out, "-o", "model.flank")
+
+
+def _simulate_job(out: Path, tools: int, seed: int) -> None:
+    from flank.simulate import simulate_job
+
+    with terminal.progress_bar() as bar:
+        job = simulate_job(out, tools, seed, progress=partial(bar, "Wearing tools out"))
+    show(
+        f"Wrote a simulated job in {job.stream}: {len(job.cuts)} cuts of {job.cuts[-1].part} parts."
+    )
+    show(f"What truly happened in each cut is in {job.truth}.")
+    for campaign in job.campaigns.values():
+        _show_written(campaign)
+    if job.campaigns:
+        terminal.suggest_next("train", job.campaigns["end-mill"].folder, "-o", "end-mill.flank")
 
 
 def init(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, BadParameter, Exit, Option
 
 from flank.cli import terminal
-from flank.cli.models import ModelArgument, ReportOption, show_trained
+from flank.cli.models import ModelArgument, ReportOption
 from flank.cli.terminal import JsonOption, say, show
 from flank.describing import wording
 
@@ -204,27 +204,3 @@ def _say_outcome(outcome: Outcome, model: Model) -> None:
         to_change = sum(status.advice == "change" for status in outcome.tools.values())
         changes = f", {to_change} to be changed" if model.target else ""
         say(f"{wording.counted(len(outcome.tools), 'tool')}{changes}; {alarms}.")
-
-
-def demo(
-    output: Annotated[
-        Path | None,
-        Option("--output", "-o", metavar="DIR", help="Where to write.  [default: flank-demo]"),
-    ] = None,
-) -> None:
-    """Simulate, train, monitor and report, all in one go."""
-    from flank.demo import run_demo
-
-    with terminal.progress_bar() as bar:
-        done = run_demo(output, progress=bar)
-    show(f"Simulated {len(done.campaign.tools)} CFRP drills in {done.campaign.folder}.\n")
-    show_trained(done.model, done.model_path)
-    show(f"\nMonitoring {done.tool}, a simulated drill that training never saw:", bold=True)
-    print_event = EventPrinter(done.model)
-    before = None
-    for event in done.events:
-        if event.event != "cut" or event.advice != before or (event.cut or 0) % 10 == 0:
-            print_event(event)
-        before = event.advice if event.event == "cut" else before
-    show(f"\nOpen {done.report} for the report.", bold=True)
-    terminal.suggest_next("monitor", done.model_path, done.campaign.folder, "--tool", done.tool)
