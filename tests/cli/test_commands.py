@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import re
 import pytest
 
 import flank
@@ -118,6 +119,7 @@ def test_import(cli):
         ("monitor MODEL - --timeout nan", "above zero"),
         ("monitor MODEL DRILLS --record DRILLS", "being replayed"),
         ("monitor MODEL DRILLS --tool drill4", "did you mean 'drill04'"),
+        ("simulate out --job --tools -1", "tools must be from 0"),
         ("demo -o .", "did not write"),
     ],
 )
@@ -147,7 +149,17 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
 def test_the_demo_replaces_only_its_own_work(cli, monkeypatch):
     monkeypatch.setattr(demo, "TRAINING_DRILLS", 1)
     monkeypatch.setattr(demo, "UNSEEN_DRILLS", 1)
-    assert "drill02, a simulated drill" in cli("demo").out
+    shown = cli("demo").out
+    assert "drill02, a simulated drill" in shown
+    for line in (
+        "ordinary cut +learning",
+        "hold +passes",
+        "override +passes",
+        "batch +warning",
+        "chipped edge +warning",
+        r"breaks +ALARM: .* in thrust .*\d is below the limit of \d",
+    ):
+        assert re.search(line, shown)
     assert flank.load("flank-demo/simulated.flank").notes["tools"] == ["drill01"]
     cli("demo")
     assert [path.name for path in Path().iterdir()] == ["flank-demo"]

@@ -56,7 +56,7 @@ def _show_job(job: Sequence[Played], stream: Path) -> None:
     """The first cut of each kind, whatever the monitor made of it, and then the totals."""
     parts = job[-1].cut.part
     show(f"\nWatching a simulated job of {parts} parts with no trained model:", bold=True)
-    shown = set()
+    shown = set[tuple[str, bool]]()
     for played in job:
         cut, is_learning = played.cut, any(end.reason == "learning" for end in played.ends)
         if (kind := (cut.happened, is_learning)) in shown or (is_learning and shown):
