@@ -331,6 +331,10 @@ FLANK_API flank_result flank_set_override(flank_monitor* monitor, float share);
 /* [producer] A known tool is back in the spindle. Any other id gets FLANK_ADVICE_UNKNOWN. */
 FLANK_API flank_result flank_select_tool(flank_monitor* monitor, const char* id);
 
+/* [producer] The same, but a tool that was never declared is guarded as one of the named model. */
+FLANK_API flank_result flank_select_tool_with(flank_monitor* monitor, const char* id,
+                                              const char* model);
+
 /* [producer] A tool has left the shop: free its place, and those of its own operations. */
 FLANK_API flank_result flank_forget_tool(flank_monitor* monitor, const char* id);
 

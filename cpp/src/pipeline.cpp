@@ -82,15 +82,18 @@ void Pipeline::change_tool(const Command& command) {
   Tools& tools = spindle.tools;
   const Name id = command.id;
   const bool is_current = id == tools.current_id();
-  if (command.kind == Command::select_tool && is_current) return;
+  ToolType& type = spindle.magazine[command.model];
+  const bool takes_type = command.model != Magazine::kDefault && &type != spindle.type &&
+                          !tools.current() && tools.why_no_current() == FLANK_REASON_NO_TOOL;
+  if (command.kind == Command::select_tool && is_current && !takes_type) return;
   if (command.kind != Command::forget_tool || is_current) {
     cut.interrupt();
     spindle.operations.set_name({});
   }
   if (command.kind == Command::new_tool) {
-    tools.declare(id, spindle.magazine[command.model], uint32_t(command.number));
+    tools.declare(id, type, uint32_t(command.number));
   } else if (command.kind == Command::select_tool) {
-    tools.select(id);
+    tools.select(id, &type);
   } else {
     tools.forget(id);
     spindle.operations.forget_tool(id);

@@ -180,6 +180,10 @@ flank_result flank_select_tool(flank_monitor* monitor, const char* id) {
   return send_name(monitor, Command::select_tool, id);
 }
 
+flank_result flank_select_tool_with(flank_monitor* monitor, const char* id, const char* model) {
+  return send_name(monitor, Command::select_tool, id, 0, index_of(monitor, model));
+}
+
 flank_result flank_forget_tool(flank_monitor* monitor, const char* id) {
   return send_name(monitor, Command::forget_tool, id);
 }

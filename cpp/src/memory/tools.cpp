@@ -2,10 +2,11 @@
 
 namespace flank {
 
-void Tools::mount(const Name& id, Tool* tool, ToolType* declared_type) {
+void Tools::mount(const Name& id, Tool* tool, ToolType* given_type) {
   list_change();
   current_ = tool;
-  declared_type_ = declared_type;
+  given_type_ = given_type;
+  was_declared_ = false;
   current_id_ = id;
 }
 
@@ -15,9 +16,12 @@ void Tools::declare(const Name& id, ToolType& type, uint32_t cuts) {
   if (!tool) tool = table.add(id);
   if (tool) *tool = {id, type, cuts, edge};
   mount(id, tool, &type);
+  was_declared_ = true;
 }
 
-void Tools::select(const Name& id) { mount(id, table.find(id), nullptr); }
+void Tools::select(const Name& id, ToolType* type_if_unknown) {
+  mount(id, table.find(id), type_if_unknown);
+}
 
 void Tools::forget(const Name& id) {
   if (id == current_id_) mount(id, nullptr, nullptr);
