@@ -6,10 +6,11 @@ endif()
 find_package(Threads REQUIRED)
 
 # Not built by halcompile, which cannot link a library into a real-time component.
-add_library(flank_linuxcnc MODULE component.c files.c saver.c pins.c source.c spindle.c)
+add_library(flank_linuxcnc MODULE
+  component.c feed.c files.c magazine.c messages.c pins.c saver.c source.c spindle.c)
 target_compile_definitions(flank_linuxcnc PRIVATE RTAPI USPACE _GNU_SOURCE)
 target_include_directories(flank_linuxcnc SYSTEM PRIVATE ${LINUXCNC_HEADERS})
-target_link_libraries(flank_linuxcnc PRIVATE flank::flank_static Threads::Threads)
+target_link_libraries(flank_linuxcnc PRIVATE flank::flank_static Threads::Threads m)
 set_target_properties(flank_linuxcnc PROPERTIES PREFIX "" OUTPUT_NAME flank C_STANDARD 11
   LINK_FLAGS "-Wl,-z,now \"-Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/component.map\"")
 

@@ -88,11 +88,15 @@ def main() -> None:
     pins.newpin("feed-inhibit", hal.HAL_BIT, hal.HAL_IN)
     pins.newpin("may-hold", hal.HAL_BIT, hal.HAL_OUT)
     pins.newpin("tool-change", hal.HAL_BIT, hal.HAL_OUT)
+    pins.newpin("spindle-rps", hal.HAL_FLOAT, hal.HAL_OUT)
+    pins.newpin("heartbeat", hal.HAL_S32, hal.HAL_OUT)
     linuxcnc.nmlfile = os.environ.get("NMLFILE", linuxcnc.nmlfile)
     status, command, stop = linuxcnc.stat(), linuxcnc.command(), Stop()
     pins.ready()
     while True:
-        # Read by name: every machine has a signal on this pin already, each under its own name.
+        pins["heartbeat"] = (pins["heartbeat"] + 1) % 2**30
+        # Read by name: machines have signals on these pins already, each under its own name.
+        pins["spindle-rps"] = hal.get_value("spindle.0.speed-in")
         pins["tool-change"] = hal.get_value("iocontrol.0.tool-change")
         if pins["feed-inhibit"]:
             status.poll()

@@ -29,6 +29,12 @@ void* read_whole(const char* path, size_t* size) {
   return bytes;
 }
 
+bool is_same_file(const char* path, const char* other) {
+  struct stat one, two;
+  return stat(path, &one) == 0 && stat(other, &two) == 0 && one.st_dev == two.st_dev &&
+         one.st_ino == two.st_ino;
+}
+
 /* With its last slash. */
 static size_t folder_length(const char* path) {
   const char* slash = strrchr(path, '/');

@@ -4,8 +4,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* The caller frees the bytes. NULL on failure. */
+/* The caller frees the bytes, which have room for a NUL after them. NULL on failure. */
 void* read_whole(const char* path, size_t* size);
+
+bool is_same_file(const char* path, const char* other);
 
 /* Replaces the file so that a kill or a power cut leaves either the old one or the new. */
 bool write_whole(const char* path, const void* bytes, size_t size);

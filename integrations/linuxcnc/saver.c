@@ -19,7 +19,7 @@ void saver_note(Saver* saver, const Spindle* spindle) {
   if (queued - atomic_load_explicit(&saver->taken, memory_order_acquire) < SAVER_SLOTS) {
     saver->had_room_ns = spindle->now_ns;
     saver->is_stalled = false;
-    if (spindle->cut_done) return; /* this period has had enough to do */
+    if (spindle->news.cut_done) return; /* this period has had enough to do */
     Stored* slot = &saver->slots[queued % SAVER_SLOTS];
     flank_save_changes(spindle->monitor, slot->bytes, saver->slot_room, &slot->size);
     /* Release: whoever sees the count sees the slot. */
@@ -86,7 +86,8 @@ static bool restore(Saver* saver, Spindle* spindle) {
   const flank_result result = flank_restore_state(spindle->monitor, bytes, size);
   free(bytes);
   if (result == FLANK_TOO_LARGE) {
-    return complain("%s: holds more tools than there is room for: raise tools=", saver->path);
+    return complain("%s: holds more than there is room for: raise tools= or operations=",
+                    saver->path);
   }
   return result == FLANK_OK ||
          complain("%s: cannot be used as the tools' state: %s. To forget all tools, move it away",

@@ -1,29 +1,10 @@
 /* What one servo period does to a monitor. It knows nothing of HAL and reads no clock. */
 #pragma once
 
-#include <flank.h>
-#include <stdbool.h>
+#include "inputs.h"
+#include "magazine.h"
 
-#define DEFAULT_TIMEOUT_S 0.25f
-
-enum { LINEAR_FEED = 2, ARC_FEED = 3 }; /* values of motion.motion-type */
-
-/* The input pins, as they stood in one period. */
-typedef struct {
-  int32_t tool_number, motion_type;
-  uint32_t uncounted_cuts, warning_cuts;
-  float limit, sensitivity, timeout_s, latency_s;
-  bool gate, declared_only, stop_on_fault, tool_change;
-  bool stream_break, start_cut, fresh_edge, add_cuts, acknowledge, relearn; /* act as they rise */
-  float context[FLANK_MAX_CONTEXT];
-} Inputs;
-
-typedef struct {
-  Inputs inputs;
-  uint32_t lost; /* frames that went missing before these */
-  uint32_t length_ns, frames;
-  float samples[];
-} Period;
+enum { BRIDGE_PATIENCE_S = 2 };
 
 /* A press of fresh-edge, which during a tool change has to wait for the incoming tool. */
 typedef struct {
@@ -31,24 +12,45 @@ typedef struct {
   uint32_t cuts_done;
 } FreshEdge;
 
+/* What happened in the last period. */
+typedef struct {
+  bool cut_done, sensor_fault, alarm, bridge_died, reading_refused, room_ran_out, model_changed;
+  bool fresh_edge_aborted, fresh_edge_without_bridge;
+} News;
+
+/* What stopped the machine, until it is acknowledged. */
+typedef struct {
+  int32_t alarm, channel;
+  float value, limit;
+} Cause;
+
+typedef struct {
+  bool is_refused;
+  uint64_t set_ns;
+} Limit;
+
 typedef struct {
   flank_monitor* monitor;
+  const Magazine* magazine;
   flank_status status;
-  bool cut_done, sensor_fault; /* in the last period */
-  bool fresh_edge_dropped;     /* in the last period, as its tool change was aborted */
-  bool stopped_by_fault;       /* until acknowledged, so the feed never restarts by itself */
-
-  bool limit_is_refused;
-  uint64_t limit_set_ns;
+  News news;
+  Cause cause;
+  Feed feed;
+  Limit limit, load_limit;
+  bool stopped_by_fault; /* until acknowledged, so the feed never restarts by itself */
+  bool bridge_is_dead, reading_is_refused, has_no_room;
 
   Inputs last;
   FreshEdge fresh_edge;
-  int32_t outgoing_tool;
-  uint32_t channels, context_count;
-  uint64_t now_ns, feeding_until_ns;
+  const ToolType* type;
+  int32_t outgoing_tool, operation_tool;
+  uint32_t channels, most_operations;
+  uint64_t now_ns, feeding_until_ns, heartbeat_ns;
   bool started, gate_open, break_due, tool_is_undeclared;
+  bool in_restored_cut, start_due, end_due;
 } Spindle;
 
-flank_result spindle_open(Spindle* spindle, const flank_model* model, size_t tools);
+/* The magazine must outlive the spindle. With 0 `operations`, there are twice as many as tools. */
+bool spindle_open(Spindle* spindle, const Magazine* magazine, size_t tools, size_t operations);
 void spindle_step(Spindle* spindle, const Period* period);
 void spindle_close(Spindle* spindle);
