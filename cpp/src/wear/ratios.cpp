@@ -11,6 +11,12 @@ void RatioSettings::load(ModelReader& file, const Setup& setup, int bins) {
   floor = file.table("ratios.floor", 1, setup.channels.count, 1);
   low = file.table("ratios.low", count, setup.channels.count, 0);
   high = file.table("ratios.high", count, setup.channels.count, 0);
+  for (int i = 0; i < count && file.ok(); ++i) {
+    for (int c = 0; c < setup.channels.count; ++c) {
+      file.require(low[i][c / kQuad][c % kQuad] <= high[i][c / kQuad][c % kQuad], "ratios.high",
+                   "is below ratios.low");
+    }
+  }
 }
 
 void Ratios::take_bin(int bin, const Quad* means, const Quad* variances) {
@@ -24,7 +30,7 @@ void Ratios::take_bin(int bin, const Quad* means, const Quad* variances) {
   }
 }
 
-void Ratios::finish() {
+void Ratios::finish(const Habit& habit) {
   constexpr float kLeastRatio = 0.02f;
   const float bins = float(settings_->bins_in_a_part);
   for (int q = 0; q < quads_; ++q) {
@@ -33,8 +39,9 @@ void Ratios::finish() {
         higher(all(FLT_MIN), rows_[0][q] / std::max(1.f, bins * kParts) + floor * floor);
     for (int i = 0; i < settings_->count; ++i) {
       const Quad square = i == 0 ? power : rows_[i][q] / (bins * power) + kLeastRatio * kLeastRatio;
-      rows_[i][q] =
-          lower(settings_->high[i][q], higher(settings_->low[i][q], logarithm(square) / 2));
+      const Quad ratio =
+          logarithm(square) / 2 - (habit.offsets.data ? habit.offsets[i][q] : Quad{});
+      rows_[i][q] = lower(settings_->high[i][q], higher(settings_->low[i][q], ratio));
     }
   }
 }
