@@ -10,6 +10,7 @@ import numpy as np
 
 import flank
 from flank.campaign.cuts import find_cuts, remembering
+from flank.campaign.replaying import replay_recordings
 from flank.evaluation.lives import life_of
 from flank.evaluation.policies import Policy, counts_on_others, stop_of
 from flank.training.dataset.targets import by_tool, measurements, target_of
@@ -69,6 +70,7 @@ class Tool:
         monitor, points, stops = flank.Monitor(model, max_tools=1, ring_frames=1), [], []
         monitor.new_tool("T", done)
         for at, (cut, samples) in list(enumerate(self.stretches()))[done:]:
+            monitor.acknowledge()  # as in a replay: the tool went on, so an operator must have
             monitor.set_context(cut.recording.context)
             events = monitor.feed(samples * gains * (trial.step if at >= life // 2 else 1))
             events += monitor.stream_break() if cut.is_last else []
@@ -141,3 +143,20 @@ def counted_on_others(lives):
 def without_channels(campaign, words):
     kept = tuple(c for c in campaign.setup.channels if not c.name.startswith(words))
     return replace(campaign, setup=replace(campaign.setup, channels=kept))
+
+
+def retrained(campaign, rounds, seed=0):
+    """Each round adds the same tools again, pulled where the last model said to change them."""
+    read, grown = remembering(campaign), campaign
+    model = flank.train(campaign, seed=seed, read=read)
+    for number in range(rounds):
+        pulled, gone = [], set()
+        for recording, events in replay_recordings(model, campaign, read):
+            is_due = "change" in [event.advice for event in events if event.event == "cut"]
+            if recording.tool not in gone:
+                name = f"{recording.tool} in round {number}"
+                pulled.append(replace(recording, tool=name, end_of_life=is_due, pulled=is_due))
+            gone |= {recording.tool} if is_due else set()
+        grown = replace(grown, recordings=grown.recordings + tuple(pulled))
+        model = flank.train(grown, seed=seed, read=read)
+    return model

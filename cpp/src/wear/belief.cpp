@@ -43,9 +43,8 @@ void Belief::follow_loads(const Evidence& evidence, double cuts, bool is_run_in)
   damage_ /= 1 + 2 * cuts / model_->filter.life;
   if (is_run_in && evidence.is_sound() && std::abs(evidence.load_jump) > settings.sudden_jump)
     damage_ = std::max(0., damage_ + evidence.load_jump * settings.wear_per_load);
-  if (evidence.is_sound())
-    began_unusually_ = !is_joined_ && std::abs(evidence.first_load - settings.first_load) >
-                                          settings.first_load_room;
+  if (evidence.is_sound() && !is_joined_ && !std::isnan(evidence.first_load))
+    odd_start_ = std::abs(evidence.first_load - settings.first_load);
 }
 
 void Belief::take_reading(uint32_t cut, float wear_mm) {
@@ -58,7 +57,9 @@ void Belief::take_reading(uint32_t cut, float wear_mm) {
 }
 
 double Belief::deviation() const {
-  const double seen = filter_.deviation() * model_->belief.scale[footing()],
+  // Another gain also moves the start of each cut, which training's random gains do not imitate.
+  const double beyond = std::max(0.f, odd_start_ - model_->belief.first_load_range);
+  const double seen = filter_.deviation() * model_->belief.scale[footing()] * (1 + beyond / 2),
                unseen = filter_.unseen_wear() / 2;
   return std::sqrt(seen * seen + unseen * unseen);
 }
@@ -93,7 +94,7 @@ flank_reason Belief::why_unknown() const {
   const BeliefSettings& settings = model_->belief;
   const bool was_just_read = read_at_ >= 0 && float(cut_ - read_at_) <= settings.first_cuts;
   if (cut_ > kOutlived * settings.longest_life && !was_just_read) return FLANK_REASON_OUTLIVED;
-  return began_unusually_ && read_at_ <= 0 ? FLANK_REASON_UNUSUAL_START : FLANK_REASON_NONE;
+  return odd_start_ > settings.first_load_room && read_at_ <= 0 ? FLANK_REASON_UNUSUAL_START : FLANK_REASON_NONE;
 }
 
 flank_wear Belief::wear(const Limits& limits) const {

@@ -23,12 +23,12 @@ class Belief {
     file.whole("belief.cut", cut_);
     file.whole("belief.read_at", read_at_, -1);
     file.whole("belief.is_joined", is_joined_);
-    file.whole("belief.began_unusually", began_unusually_);
+    file.reals("belief.odd_start", &odd_start_, 1);
     file.reals("belief.pace", &pace_, 1);
     file.reals("belief.damage", &damage_, 1);
     file.reals("belief.left", &left_, 1);
     file.reals("belief.left_until", &left_until_, 1);
-    file.require(std::isfinite(pace_ + damage_) && damage_ >= 0 && read_at_ <= cut_);
+    file.require(std::isfinite(pace_ + damage_ + odd_start_) && damage_ >= 0 && read_at_ <= cut_);
   }
 
  private:
@@ -49,7 +49,8 @@ class Belief {
   Filter filter_;
   uint32_t cut_ = 0;
   int64_t read_at_ = -1;  // the cut after which it was last measured
-  bool is_joined_ = false, began_unusually_ = false;
+  bool is_joined_ = false;
+  float odd_start_ = 0;  // how far its first load was from the usual one in training
   double pace_;             // wear in a cut, smoothed
   double damage_ = 0;       // the wear that sudden rises in load may stand for
   double left_ = 0;         // cuts, smoothed

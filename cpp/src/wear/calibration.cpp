@@ -53,6 +53,7 @@ void BeliefSettings::load(ModelReader& file) {
   sudden_jump = positive("sudden_jump");
   wear_per_load = float(file.number("belief.wear_per_load", 0, FLT_MAX));
   first_load = float(file.number("belief.first_load", -FLT_MAX, FLT_MAX));
+  first_load_range = float(file.number("belief.first_load_range", 0, FLT_MAX));
   first_load_room = positive("first_load_room");
   by_count = file.whole("belief.by_count", 0, 1);
   earliest.load(file, "belief.earliest", 2);

@@ -25,7 +25,7 @@ struct BeliefSettings {
   float usual_pace;        // wear in a cut, after run-in
   float first_cuts, longest_life;
   float sudden_jump, wear_per_load;  // a jump in load past the first may be this much damage
-  float first_load, first_load_room;
+  float first_load, first_load_range, first_load_room;
   bool by_count;
   Curve earliest;  // wear, and the first cut at which any training tool had reached it
 };

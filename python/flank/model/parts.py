@@ -70,6 +70,7 @@ class Belief:
     sudden_jump: float = 1.0  # in load; a larger one may be damage
     wear_per_load: float = 0.0
     first_load: float = 0.0  # of training's fresh tools
+    first_load_range: float = 0.0  # the furthest from it that any of them started
     first_load_room: float = 1.0  # a tool that starts further from that would mislead the network
     by_count: bool = False  # the sensors add nothing
 

@@ -182,5 +182,6 @@ def _with_loads(belief: Belief, problem: Problem, loads: Loads, jumps: Array) ->
             0.0, float(load_within @ wear_within / (load_within @ load_within + 1e-12))
         ),
         first_load=float(firsts.mean()),
+        first_load_range=float(np.abs(firsts - firsts.mean()).max()),
         first_load_room=belief.reach * float(firsts.std(ddof=1)),
     )
