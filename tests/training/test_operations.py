@@ -50,8 +50,9 @@ def test_three_operations_give_one_estimate_that_follows_wear(model, parts):
     names, signals, truth = zip(*cuts(np.random.default_rng(parts), parts), strict=True)
     estimates = [judge(monitor, *cut).estimate for cut in zip(names, signals, strict=True)]
     # Counting cuts would be out by 0.06 mm or more on both.
-    assert np.sqrt(np.mean(np.square(np.subtract(estimates, truth)))) < 0.03
-    assert np.abs(np.diff(estimates)).max() < 0.03
+    errors = np.subtract(estimates, truth).reshape(parts, 3)
+    assert np.sqrt(np.mean(errors**2)) < 0.03
+    assert np.ptp(errors.mean(axis=0)) < toy_shop.LIMIT / 15  # between the operations
     assert monitor.status().advice == "change"
 
 
