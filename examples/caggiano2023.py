@@ -88,7 +88,7 @@ def estimates(
     random = np.random.default_rng(seed)
     features, found = Features(examples[seen], preset.encoder, random), {}
     for name, (units, recent_cuts) in ARCHITECTURES.items():
-        settings = replace(preset.recurrent, units=units, window=recent_cuts)
+        settings = replace(preset.recurrent, units=units, recent_cuts=recent_cuts)
         found[name] = Estimator(features, examples, settings, random, seen).estimates(examples)
     labels = np.where(seen, examples.labels, np.nan)
     return features, {**found, FEED_FORWARD: feed_forward(features(examples), labels, preset, seed)}

@@ -138,9 +138,10 @@ def check_agreement(kernels, folder, model, stream, windows):
     model.save(folder / "model")
     stream.astype("<f4").tofile(folder / "samples")
     printed = run(*program(kernels, "flank_replay"), kernels, folder / "model", folder / "samples")
-    np.testing.assert_allclose(
-        np.loadtxt(printed.splitlines()), reference.answers(model, windows), rtol=0, atol=1e-5
-    )
+    expected = reference.answers(model, windows)
+    expected = expected if model.target == "state" else expected[:, :2]
+    found = np.loadtxt(printed.splitlines(), ndmin=2)
+    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-5)
 
 
 @pytest.mark.parametrize("kernels", ["neon", "avx512"])

@@ -12,6 +12,7 @@ import needs
 import reference
 from flank.campaign.cuts import remembering
 from flank.training.dataset.gathering import gather
+from random_models import answers_in
 
 CORRUPT = {"case02/run01.csv", "case12/run01.csv"}
 
@@ -110,8 +111,10 @@ def test_holes_back_to_back_get_the_estimates_they_get_apart():
 def test_rigs_that_do_not_drift_get_the_answers_of_their_plain_samples(name):
     campaign, read = public(name)
     for tool in set(campaign.tools) - {"case02", "case12", "drill03", "drill04"}:
-        found = [cut for cut in replayed(name) if cut.tool == tool]
-        rows = zip(campaign.only(tool).recordings, found, strict=True)
+        monitor = flank.Monitor(trained(name), trace=True)
+        monitor.set_sensitivity(0.1)  # the network leaves out a cut that alarms
+        events = list(flank.replay(monitor, campaign.only(tool), read))
+        rows = zip(campaign.only(tool).recordings, drills.cuts(events), strict=True)
         windows = [(read(row)[cut.start : cut.end], row.context) for row, cut in rows]
         expected = reference.answers(trained(name), windows)
-        np.testing.assert_allclose(drills.estimates(found), expected, rtol=0, atol=1e-5)
+        np.testing.assert_allclose(answers_in(events), expected[:, :2], rtol=0, atol=1e-5)

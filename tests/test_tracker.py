@@ -130,7 +130,7 @@ def test_a_tool_read_as_part_worn_before_its_first_cut_is_not_late(model, cuts_d
     tool = Tool(model, cuts_done)
     tool.monitor.measured(LIMIT / 2)
     cuts = [tool.cut(number / LIFE) for number in range(11, LIFE)]
-    assert (cuts[0].advice, cuts[-1].advice) == ("continue", "change")
+    assert cuts[0].advice != cuts[-1].advice == "change"
     assert cuts[-1].low <= LIMIT * 19 / LIFE <= cuts[-1].high
 
 

@@ -1,5 +1,6 @@
 import os
 import pty
+import re
 import shutil
 import subprocess
 import sys
@@ -7,7 +8,6 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-import re
 import pytest
 
 import flank

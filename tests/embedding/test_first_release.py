@@ -23,10 +23,7 @@ MODEL = STORED / "simulated.flank"
 HOLE = np.load(STORED.parent / "simulated-hole.npy")
 PAGES = (
     "README",
-    *(
-        f"docs/{n}"
-        for n in ["accuracy", "cli", "embedding", "method", "papers", "your-data"]
-    ),
+    *(f"docs/{n}" for n in ["accuracy", "cli", "embedding", "method", "papers", "your-data"]),
 )
 
 

@@ -116,7 +116,9 @@ def test_each_spindle_has_its_own_model_pins_and_state(drills, real):
 
 
 def test_a_hanging_disk_holds_nothing_up_and_loses_nothing(machine, build, simulated):
-    sources = [INTEGRATION / name for name in ("feed.c", "files.c", "magazine.c", "saver.c", "spindle.c")]
+    sources = [
+        INTEGRATION / name for name in ("feed.c", "files.c", "magazine.c", "saver.c", "spindle.c")
+    ]
     sources += [
         needs.ROOT / "tests" / "embedding" / "stalling_disk.c",
         build / "cpp" / "libflank.a",

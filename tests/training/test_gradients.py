@@ -87,7 +87,9 @@ def test_the_recurrent_experts_gradients(tmp_path):
     expert.backward(direction.astype(np.float32))
     for parameter in parameters * 3:
         value, losses = parameter.value.copy(), []
-        nudge = random.normal(0, 0.003, value.shape) * (abs(value) > 1e-6)  # not those that are masked
+        nudge = random.normal(0, 0.003, value.shape) * (
+            abs(value) > 1e-6
+        )  # not those that are masked
         for sign in 1, -1, 0:
             parameter.value[:] = value + sign * nudge
             losses.append(loss())

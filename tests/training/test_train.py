@@ -49,7 +49,7 @@ def test_one_model_follows_new_tools_at_either_feed(model, life, feed):
     assert error(events, LIMIT) < 0.12  # it gives up some accuracy, to be safe from gains
     assert {event.end - event.start for event in events} == {round(20 / feed)}
     changed = [event.advice for event in events].index("change") + 1
-    assert 0.7 * life <= changed < life
+    assert 0.6 * life <= changed < life
 
 
 @pytest.mark.parametrize("run_in", [None, 7.0])

@@ -24,7 +24,8 @@ void Belief::take_cut(uint32_t cut, const Evidence& evidence, float limit) {
     is_joined_ |= float(cut) > std::max(2.f, settings.first_cuts / 2);
   const float output = is_joined_ ? evidence.joined_output : evidence.output;
   filter_.take_cuts(cuts, evidence.expected, evidence.is_sound() ? output : NAN, is_joined_);
-  // The network takes a part-worn tool for young, and a reading shows its bias only once it is heard.
+  // The network takes a part-worn tool for young, and a reading shows its bias only once it is
+  // heard.
   const double least = before + settings.usual_pace;
   if (was_read_first && filter_.has_begun() && output < least) filter_.take_reading(least);
 
