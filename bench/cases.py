@@ -46,11 +46,10 @@ class Case:
         if self.model.target == "state":
             return inputs
         graph = Interpreter(model_content=self.graph()).get_signature_runner()
-        earlier, width = graph.get_input_details()["history"]["shape"]
-        inputs |= {
-            "present": np.ones((earlier, 1), "f4"),
-            "history": np.zeros((earlier, width), "f4"),
-        }
+        details = graph.get_input_details()
+        inputs = {name: np.zeros(about["shape"], "f4") for name, about in details.items()} | inputs
+        inputs["present"] += 1
+        earlier = len(inputs["history"])
         rows = []
         for number in range(TIMED_CUT - earlier, TIMED_CUT + 1):
             inputs["conditions"] = np.float32([[number]])
