@@ -324,7 +324,8 @@ class Monitor {
       case FLANK_EVENT_CUT:
         return with_wear(cut_, event.tool, count(event.cut, 1), event.wear, event.model,
                          event.start, event.end, py::none(), cut_name_, text(event.operation),
-                         number(event.load), text(flank_warning_name(event.warning)));
+                         number(event.load), text(flank_warning_name(event.warning)),
+                         text(event.model), py::none());
       case FLANK_EVENT_ALARM:
         return alarm_(text(event.tool), flank_alarm_name(event.alarm), event.start,
                       text(flank_channel_name(models_.at("").handle.get(), event.channel)),
@@ -334,7 +335,7 @@ class Monitor {
         return gap_(text(event.tool), event.start, event.end);
       case FLANK_EVENT_READING:
         return with_wear(reading_, event.tool, count(event.cut, 0), event.wear, event.model,
-                         event.reading, py::none(), "reading");
+                         event.reading, py::none(), "reading", text(event.model));
       case FLANK_EVENT_ENTRY:
         return entry_(text(event.tool), count(event.cut, 1), event.start);
       case FLANK_EVENT_EXIT:

@@ -39,7 +39,15 @@ REAL = {
     f"{name}-{preset}": (name, preset)
     for name, preset in [("drilling", "default"), *(("milling", preset) for preset in TRAINED)]
 }
-FEW = ["envelope-1", "raw-1", "spectrum-1", "ratios-1", "envelope-by-feed", "spectrum-by-feed", *TRAINED]
+FEW = [
+    "envelope-1",
+    "raw-1",
+    "spectrum-1",
+    "ratios-1",
+    "envelope-by-feed",
+    "spectrum-by-feed",
+    *TRAINED,
+]
 
 
 @pytest.fixture(scope="module")

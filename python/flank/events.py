@@ -6,7 +6,7 @@ replay. Events are dataclasses, which pandas lines up by field name whatever the
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -42,6 +42,8 @@ class CutEvent:
     operation: str | None = None
     load: float | None = None
     warning: WarningKind | None = None
+    model: str | None = None  # the tool's; None is the default
+    learning: bool | None = field(default=None, compare=False)  # as in Status; set by a Session
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +66,7 @@ class ReadingEvent:
     wear_mm: float
     file: str | None = None
     event: Literal["reading"] = "reading"
+    model: str | None = None
 
 
 class _WithoutWear:

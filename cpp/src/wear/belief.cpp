@@ -19,7 +19,8 @@ void Belief::take_cut(uint32_t cut, const Evidence& evidence, float limit) {
   const double cuts = has_begun || read_at_ >= 0 ? std::max(cut - cut_, 1u) : 1;
   cut_ = cut;
   // Loads begin anew with each operation, and late ones would pass for those of a new edge.
-  if (!has_begun || evidence.begins_loads) is_joined_ |= float(cut) > std::max(2.f, settings.first_cuts / 2);
+  if (!has_begun || evidence.begins_loads)
+    is_joined_ |= float(cut) > std::max(2.f, settings.first_cuts / 2);
   const float output = is_joined_ ? evidence.joined_output : evidence.output;
   filter_.take_cuts(cuts, evidence.expected, evidence.is_sound() ? output : NAN, is_joined_);
 

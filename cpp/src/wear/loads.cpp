@@ -38,7 +38,8 @@ float Loads::add(const LoadSettings& settings, uint32_t cut, float* levels, floa
 }
 
 bool Loads::is_finite() const {
-  return std::isfinite(std::inner_product(std::begin(mean_), std::end(mean_), first_, double(last_load_)));
+  return std::isfinite(
+      std::inner_product(std::begin(mean_), std::end(mean_), first_, double(last_load_)));
 }
 
 float Loads::first_load(const LoadSettings& settings) const {

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike
 
 from flank.errors import FlankError
-from flank.events import CutEvent, Event, NoCutEvent
+from flank.events import AlarmEvent, CutEvent, Event, NoCutEvent
 from flank.model import Model
 from flank.monitor import Monitor
 from flank.signals import Setup
@@ -26,15 +26,31 @@ class Playback:
 
     def __init__(self, monitor: Monitor, file: str | None) -> None:
         self._monitor, self._file = monitor, file
-        self._has_begun = self._has_cut = False
+        self._has_begun = self._has_cut = self._has_alarm = False
+
+    def leave_starts_to_commands(self) -> None:
+        self._has_begun = True
+
+    def demand_cut(self) -> list[Event]:
+        """Call at its end. If the trigger has found no load in it, the tool is missing."""
+        monitor = self._monitor
+        if self._has_cut or self._has_alarm or monitor.status().cutting:
+            return []
+        if self._has_begun and monitor.model_in_use().setup.trigger:
+            monitor.start_cut()
+            monitor.end_cut()
+        return self.named(monitor.poll())
 
     def feed(self, block: ArrayLike) -> list[Event]:
-        if not self._has_begun and not self._monitor.model.setup.trigger:
+        if not self._has_begun and not self._monitor.model_in_use().setup.trigger:
             self._monitor.start_cut()
         self._has_begun = True
         return self.named(self._monitor.feed(block))
 
     def end(self, at_least_one_cut: bool = True) -> list[Event]:
+        setup = self._monitor.model_in_use().setup
+        if at_least_one_cut and not setup.trigger and setup.cut.is_learned:
+            self._monitor.end_cut()  # the whole recording was the cut
         events = self.named(self._monitor.stream_break())
         if at_least_one_cut and not self._has_cut:
             self._monitor.count_cuts(1)
@@ -45,6 +61,7 @@ class Playback:
     def named(self, events: list[Event]) -> list[Event]:
         """The monitor's events, as those of this recording."""
         self._has_cut |= any(isinstance(event, CutEvent) for event in events)
+        self._has_alarm |= any(isinstance(event, AlarmEvent) for event in events)
         return [replace(event, file=self._file) for event in events]
 
 
@@ -87,11 +104,15 @@ def monitor_for(model: Model, campaign: Campaign, trace: bool = False) -> Monito
 
 
 def cue(
-    monitor: Monitor, campaign: Campaign, read: Reader | None = None, resumed: Container[str] = ()
+    monitor: Monitor,
+    campaign: Campaign,
+    read: Reader | None = None,
+    resumed: Container[str] = (),
+    mount: Callable[[str, bool], object] | None = None,
 ) -> Iterator[tuple[Recording, Iterable[ArrayLike]]]:
     """Set each recording's tool, operation and context, and give its blocks.
 
-    Tools not `resumed` start new.
+    Tools not `resumed` start new. `mount`, given a tool and whether it does, changes the tool.
     """
     from flank.recordings import read_blocks
 
@@ -99,18 +120,20 @@ def cue(
     order = [campaign.setup.channel_names.index(name) for name in setup.channel_names]
     in_order = order == list(range(len(campaign.setup.channels)))
     declared = set()
+    names = {n for m in (monitor.model, *monitor.models.values()) for n in m.setup.context_names}
     for recording in campaign.recordings:
-        if recording.tool in declared or recording.tool in resumed:
-            monitor.select_tool(recording.tool)
+        is_new = recording.tool not in declared and recording.tool not in resumed
+        declared.add(recording.tool)
+        if mount:
+            mount(recording.tool, is_new)
         else:
-            monitor.new_tool(recording.tool)
-            declared.add(recording.tool)
+            (monitor.new_tool if is_new else monitor.select_tool)(recording.tool)
         monitor.set_operation(recording.operation)
         if recording.first_cut is not None:
             _count_up_to(monitor, campaign, recording)
         if recording.start_wear_mm and recording.tool not in resumed:
             monitor.measured(recording.start_wear_mm)
-        monitor.set_context({n: recording.context[n] for n in monitor.model.setup.context_names})
+        monitor.set_context({n: recording.context.get(n) for n in names})
         if read is None:
             blocks: Iterable[ArrayLike] = read_blocks(recording.path, setup)
         else:

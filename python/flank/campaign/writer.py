@@ -77,6 +77,7 @@ class CampaignWriter:
         state: str | None = None,
         start_wear_mm: float | None = None,
         pulled: bool = False,
+        operation: str | None = None,
         stem: str = "cut",
     ) -> Recording:
         """Write samples x channels as the tool's next file, such as T1/cut0001.csv, and list it."""
@@ -86,7 +87,7 @@ class CampaignWriter:
         given = {name: (context or {})[name] for name in names}
         file = self._next_file(tool, stem)
         recording = Recording(
-            tool, file, folder / file, 0, wear_mm, end_of_life, first_cut, state, given
+            tool, file, folder / file, 0, wear_mm, end_of_life, first_cut, state, given, operation
         )
         return self._list(replace(recording, start_wear_mm=start_wear_mm, pulled=pulled), samples)
 

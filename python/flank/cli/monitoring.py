@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, BadParameter, Exit, Option
 
 from flank.cli import terminal
-from flank.cli.models import ModelArgument, ReportOption, show_trained
+from flank.cli.models import ReportOption, show_trained
 from flank.cli.terminal import JsonOption, say, show
 from flank.describing import wording
 
@@ -23,7 +24,9 @@ INTERRUPTED = 130
 
 
 def monitor(
-    model: ModelArgument,
+    model: Annotated[
+        str, Argument(metavar="MODEL", help="A .flank file, or none to learn on the machine.")
+    ],
     sources: Annotated[
         list[str] | None,
         Argument(
@@ -71,6 +74,34 @@ def monitor(
     sensitivity: Annotated[
         float | None, Option(metavar="X", help="Of the alarms, 0.1 to 10.  [default: 1]")
     ] = None,
+    operation: Annotated[
+        str | None, Option(metavar="NAME", help="What the tool does in these cuts.")
+    ] = None,
+    add_model: Annotated[
+        list[str] | None, Option(metavar="NAME=FILE", help="A model for another type of tool.")
+    ] = None,
+    tool_model: Annotated[
+        list[str] | None, Option(metavar="ID=NAME", help="A tool's model: an added one, or none.")
+    ] = None,
+    load_limit: Annotated[
+        float | None,
+        Option(metavar="X", help="Change a tool with no model at X times its first load."),
+    ] = None,
+    lag: Annotated[
+        float | None, Option(metavar="S", help="Of the signals behind the feed.  [default: 0.07]")
+    ] = None,
+    channels: Annotated[
+        str | None, Option(metavar="A,B", help="With no model: the signals to watch.")
+    ] = None,
+    sample_rate: Annotated[
+        float | None, Option(metavar="HZ", help="With no model: their rate.")
+    ] = None,
+    trigger: Annotated[
+        str | None, Option(metavar="NAME=LEVEL", help="With no model: what a cut's load passes.")
+    ] = None,
+    repeat: Annotated[
+        int | None, Option(metavar="N", help="With no model: each N samples of load are a cut.")
+    ] = None,
     raw: Annotated[
         bool, Option("--raw", help="Standard input is interleaved little-endian float32.")
     ] = False,
@@ -90,6 +121,7 @@ def monitor(
     """Run recordings or a live stream through the runtime."""
     from flank import load
     from flank.watching import Options, watch
+    from flank.watching.models import loaded as loaded_model
 
     if not sources and not state:
         raise BadParameter("give something to monitor", param_hint="SOURCE")
@@ -97,7 +129,7 @@ def monitor(
         tool=tool,
         new=new,
         cuts_done=cuts_done,
-        context=_named_values(context or []),
+        context=_named_values(context, "--context"),
         limit=limit,
         warning=warning,
         sensitivity=sensitivity,
@@ -110,20 +142,30 @@ def monitor(
         relearn=relearn,
         missed_cuts=missed_cuts,
         measured=measured,
+        operation=operation,
+        load_limit=load_limit,
+        lag=lag,
+        add_model=_named_values(add_model, "--add-model"),
+        tool_model=_named_values(tool_model, "--tool-model"),
+        channels=[name.strip() for name in channels.split(",")] if channels else (),
+        sample_rate=sample_rate,
+        trigger=_trigger(trigger) if trigger else None,
+        repeat=repeat,
     )
-    loaded = load(model)
-    printer = EventPrinter(loaded, as_json)
+    loaded = None if model == "none" else load(model)
+    added = {name: loaded_model(path) for name, path in options.add_model.items()}
+    printer = EventPrinter(loaded, as_json, added)
     # On a terminal the events are progress enough, and a bar would garble them.
     with terminal.progress_bar(not sys.stdout.isatty() and sources != ["-"]) as bar:
         outcome = watch(
-            model,
+            model if loaded else None,
             sources or [],
             options,
             on_event=printer,
             say=terminal.warn,
             progress=bar,
         )
-    _say_outcome(outcome, loaded)
+    _say_outcome(outcome)
     if outcome.latched and outcome.alarms:
         terminal.warn(f"{state}: {wording.unacknowledged(outcome.latched)}")
     if record and sources:
@@ -136,13 +178,21 @@ def monitor(
         raise Exit(INTERRUPTED)
 
 
-def _named_values(pairs: list[str]) -> dict[str, str]:
+def _trigger(pair: str) -> tuple[str, float]:
+    [(channel, level)] = _named_values([pair], "--trigger").items()
+    try:
+        return channel, float(level)
+    except ValueError:
+        raise BadParameter(f"{level!r} is not a number", param_hint="--trigger") from None
+
+
+def _named_values(pairs: list[str] | None, option: str) -> dict[str, str]:
     values: dict[str, str] = {}
-    for pair in pairs:
+    for pair in pairs or ():
         name, equals, value = (part.strip() for part in pair.partition("="))
         if not equals or name in values:
             problem = f"{name!r} is given twice" if equals else f"{pair!r} is not NAME=VALUE"
-            raise BadParameter(problem, param_hint="--context")
+            raise BadParameter(problem, param_hint=option)
         values[name] = value
     return values
 
@@ -150,11 +200,17 @@ def _named_values(pairs: list[str]) -> dict[str, str]:
 class EventPrinter:
     """An event that standard output can't take, as on a full disk, goes to standard error."""
 
-    def __init__(self, model: Model, as_json: bool = False) -> None:
+    def __init__(
+        self, model: Model | None, as_json: bool = False, added: Mapping[str, Model] | None = None
+    ) -> None:
         from flank.describing.models import states_of
 
-        self._target, self._states, self._as_json = model.target, states_of(model), as_json
-        self._simulated = bool(model.notes.get("simulated"))
+        models: dict[str | None, Model] = {None: model} if model else {}
+        models.update((added or {}).items())
+        self._targets = {name: each.target for name, each in models.items()}
+        self._states = {name: states_of(each) for name, each in models.items()}
+        self._simulated = any(each.notes.get("simulated") for each in models.values())
+        self._as_json = as_json
         self.failure: str | None = None
 
     def __call__(self, event: Event) -> None:
@@ -169,7 +225,8 @@ class EventPrinter:
             elif event.event == "alarm":
                 show(self._line(event), "red", bold=True)
             else:
-                show(self._line(event), COLOURS.get(getattr(event, "advice", "")))
+                warned = "yellow" if getattr(event, "warning", None) else None
+                show(self._line(event), COLOURS.get(getattr(event, "advice", ""), warned))
         except BrokenPipeError:
             raise
         except OSError as error:
@@ -182,22 +239,33 @@ class EventPrinter:
         if event.event == "gap":
             return f"{event.tool}  gap       {wording.gap(event)}"
         assert event.event == "cut" or event.event == "reading"
-        estimate = f"{wording.estimate(event, self._target):<28}  " if self._target else ""
+        target = self._targets.get(event.model)
+        estimate = f"{wording.estimate(event, target):<28}  " if target else ""
         if event.event == "reading":
             read = f"; read {event.wear_mm:g} mm after cut {event.cut}"
             return f"{event.tool}  reading   {estimate}{wording.advice(event)}{read}"
-        return f"{event.tool}  cut {event.cut:<4}  {estimate}{wording.advice(event)}"
+        notes = [
+            wording.advice(event),
+            event.load is not None and f"load {event.load:.0%}",
+            event.warning and f"WARNING: its {event.warning} has changed",
+            event.learning and event.reason != "learning" and "the guard is learning",
+        ]
+        where = f"{event.operation}  " if event.operation else ""
+        told = "; ".join(note for note in notes if note)
+        return f"{event.tool}  cut {event.cut or '?':<4}  {where}{estimate}{told}"
 
     def _show_json(self, event: Event) -> None:
         from flank.events import to_json
 
         document = to_json(event)
         if probabilities := document.get("probabilities"):
-            document["probabilities"] = dict(zip(self._states, probabilities, strict=True))
+            document["probabilities"] = dict(
+                zip(self._states[document["model"]], probabilities, strict=True)
+            )
         terminal.show_json(document | ({"simulated": True} if self._simulated else {}))
 
 
-def _say_outcome(outcome: Outcome, model: Model) -> None:
+def _say_outcome(outcome: Outcome) -> None:
     alarms = wording.counted(outcome.alarms.total(), "alarm")
     if len(outcome.tools) == 1:
         [(tool, status)] = outcome.tools.items()
@@ -207,7 +275,7 @@ def _say_outcome(outcome: Outcome, model: Model) -> None:
             say("In the next run, settle the count with --missed-cuts or --cuts-done.")
     elif outcome.tools:
         to_change = sum(status.advice == "change" for status in outcome.tools.values())
-        changes = f", {to_change} to be changed" if model.target else ""
+        changes = f", {to_change} to be changed" if to_change else ""
         say(f"{wording.counted(len(outcome.tools), 'tool')}{changes}; {alarms}.")
 
 

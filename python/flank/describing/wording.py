@@ -45,6 +45,11 @@ REASONS = {
     "outlived": "it has far outlived every tool in training",
     "bad_clock": "a clock in the context fell, stalled or jumped",
     "no_trigger": "the tool seems to cut, but the trigger does not fire",
+    "learning": "still learning what good cuts look like",
+    "no_first_cuts": "its first cuts were not seen",
+    "too_many_operations": "there is no room to learn this operation",
+    "no_model": "its model has not been added",
+    "override": "the feed was held or overridden",
 }
 TARGETS = {
     "wear_mm": "flank wear",
@@ -109,7 +114,12 @@ def advice(wear: CutEvent | ReadingEvent | Status) -> str:
 def alarm(event: AlarmEvent) -> str:
     channel = f" in {event.channel}" if event.channel else ""
     source = "the stream" if event.file in ("-", None) else event.file
-    return f"{ALARMS[event.kind]}{channel} at sample {event.sample} of {source}"
+    during = f", in {event.operation}" if event.operation else ""
+    text = f"{ALARMS[event.kind]}{channel} at sample {event.sample} of {source}{during}"
+    if event.value is None or event.limit is None:
+        return text
+    side = "above" if event.value > event.limit else "below"
+    return f"{text}: {event.value:.4g} is {side} the limit of {event.limit:.4g}"
 
 
 def alarms(kinds: Iterable[str]) -> str:

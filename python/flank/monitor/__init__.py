@@ -61,6 +61,10 @@ class Monitor:
         self._native.add_model(name, _native(model))
         self.models[name] = model
 
+    def model_in_use(self) -> Model:
+        """That which finds the current tool's cuts."""
+        return self.models.get(self.status().model or "", self.model) if self.models else self.model
+
     def feed(self, block: ArrayLike, /) -> list[Event]:
         """Work through an array in the model's channel order, or a table that names them."""
         return self._feed(block)

@@ -43,10 +43,10 @@ class Excerpts:
 
     def __init__(self, model: Model, keep: Callable[[Excerpt], None]) -> None:
         length, channels = model.cut_samples, len(model.setup.channels)
-        self._keep, self._lead_in, self._tail = keep, length, length // 4
-        self.step = max(3, length // RESTS_IN_A_CUT)
+        self._keep = keep
+        self.follow(model)
         self._ring = np.empty((max(4 * length, KEPT_VALUES // channels), channels), np.float32)
-        self._setup, self._window_end = model.setup, 0
+        self._window_end = 0
         self._open: CutEvent | None = None
         self._end: int | None = None  # of the open excerpt, unless a cut turns out to start sooner
         self._first = self._position = self._least_rest = self._whole_from = 0
@@ -54,6 +54,18 @@ class Excerpts:
         self._is_cutting = False
         self._block_ends: deque[int] = deque(maxlen=256)
         self.finish()
+
+    def follow(self, model: Model) -> None:
+        """The cuts to come are found by this model. Without a trigger, a file is all cut."""
+        length, setup = model.cut_samples, model.setup
+        self._setup, self._lead_in = setup, length if setup.trigger else 0
+        self._tail = length // 4 if setup.trigger or not setup.cut.is_learned else 0
+        self.step = max(3, length // RESTS_IN_A_CUT)
+
+    def cut_off(self) -> None:
+        """No excerpt reaches across this place, where the tool or the gate has changed."""
+        self.flush()
+        self._whole_from = max(self._whole_from, self._position)
 
     def add(self, block: ArrayLike) -> None:
         if self._open:

@@ -87,7 +87,7 @@ def opened(
     path: str | PathLike[str], wanted: Sequence[str], options: ReadOptions
 ) -> Iterator[Source]:
     with reading(path, "a file"):
-        known = _format_of(Path(path))
+        known = format_of(Path(path))
     with reading(path, known.name if known else "text"):
         if not known:
             opening: AbstractContextManager[Source] = open_text(Path(path), wanted, options)
@@ -99,7 +99,8 @@ def opened(
             yield source
 
 
-def _format_of(path: Path) -> _Format | None:
+def format_of(path: Path) -> _Format | None:
+    """None for text."""
     start = b""
     if path.is_file():  # a look into a named pipe would use its bytes up
         with path.open("rb") as file:

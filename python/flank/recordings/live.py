@@ -4,20 +4,25 @@ from __future__ import annotations
 
 import re
 import select
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from pathlib import Path
 from typing import IO
 
 import numpy as np
 
 from flank.errors import FlankError
 from flank.recordings.channels import as_samples, checked_selection, wanted_titles
+from flank.recordings.channels import select as select_columns
+from flank.recordings.files import read_blocks
+from flank.recordings.formats import format_of
 from flank.recordings.live_timing import Gap, LiveTiming
 from flank.recordings.resampling import Resampler
 from flank.recordings.source import Samples, reading
+from flank.recordings.text.cues import Cue, CueFinder, cue_columns
 from flank.recordings.text.live_rows import LiveRowParser
-from flank.recordings.text.reader import CHUNK_BYTES, Head, chunks_of
+from flank.recordings.text.reader import CHUNK_BYTES, HEAD_BYTES, Head, chunks_of
 from flank.recordings.timing import Jump
 from flank.signals import Setup
 
@@ -36,24 +41,53 @@ class Silence:
     """No sample has come for now. Whoever reads gets a turn, at least every TICK_S."""
 
 
-Arrival = Samples | Gap | Fault | Silence
+Arrival = Samples | Gap | Fault | Silence | Cue
 
 
 def read_live(
-    pipe: IO[bytes], setup: Setup, raw: bool = False, name: str = "standard input"
+    pipe: IO[bytes],
+    setup: Setup,
+    raw: bool = False,
+    name: str = "standard input",
+    cues: Sequence[str] = (),
 ) -> Iterator[Arrival]:
     """Blocks of samples x channels as soon as the pipe gives them, and what comes between them.
 
     The pipe holds rows of text or, if `raw`, interleaved little-endian float32 in the setup's
     order. Scales apply to both. A stream that does not suit the setup is refused as it starts.
+    Text may have columns named in `cues`, whose changes come between the samples.
     """
     pieces = _pieces(pipe)
     with reading(name, "a stream of samples"):
         for first in pieces:
             if first:
-                yield from (_raw if raw else _text)(first, pieces, setup)
+                yield from _raw(first, pieces, setup) if raw else _text(first, pieces, setup, cues)
                 return
             yield Silence()
+
+
+def read_cued(path: str, setup: Setup, cues: Sequence[str]) -> Iterator[Samples | Cue]:
+    """A recording's blocks, and the changes in those columns if it is text and has any."""
+    if not _has_cues(path, setup, cues):
+        yield from read_blocks(path, setup)
+        return
+    with reading(path, "text"), Path(path).open("rb") as file:
+        for arrival in read_live(file, setup, name=path, cues=cues):
+            if isinstance(arrival, Gap | Fault):
+                raise FlankError(arrival.cause)
+            if not isinstance(arrival, Silence):
+                yield arrival
+
+
+def _has_cues(path: str, setup: Setup, cues: Sequence[str]) -> bool:
+    if not Path(path).is_file():  # a look into a named pipe would use its bytes up
+        return False
+    with reading(path, "text"), Path(path).open("rb") as file:
+        if format_of(Path(path)):
+            return False
+        head = Head(wanted_titles(setup), setup.read_options)
+        any(map(head.add, chunks_of(iter(lambda: file.read(HEAD_BYTES), b""))))
+        return bool(cue_columns(head.layout(), cues, select_columns(head.source(), setup).indices))
 
 
 def _pieces(pipe: IO[bytes]) -> Iterator[bytes]:
@@ -92,7 +126,9 @@ def _raw(first: bytes, pieces: Iterator[bytes], setup: Setup) -> Iterator[Arriva
         )
 
 
-def _text(first: bytes, pieces: Iterator[bytes], setup: Setup) -> Iterator[Arrival]:
+def _text(
+    first: bytes, pieces: Iterator[bytes], setup: Setup, cues: Sequence[str]
+) -> Iterator[Arrival]:
     chunks = chunks_of(chain([first], pieces), live=True)
     head = yield from _head(chunks, setup)
     selection = checked_selection(head.source(), setup, live=True)
@@ -103,8 +139,9 @@ def _text(first: bytes, pieces: Iterator[bytes], setup: Setup) -> Iterator[Arriv
         timing = (
             Resampler(time, rate_hz) if resample else LiveTiming(time, selection.rates, rate_hz)
         )
-    for chunk in chain([head.body()], chunks):
-        block, faults = parser.parse(chunk)
+
+    def samples(lines: bytes) -> Iterator[Arrival]:
+        block, faults = parser.parse(lines)
         yield from map(Fault, faults)
         if not len(block[0]):
             yield Silence()
@@ -112,6 +149,14 @@ def _text(first: bytes, pieces: Iterator[bytes], setup: Setup) -> Iterator[Arriv
             yield from map(_arrival, timing.follow(as_samples(block, setup), block[-1]))
         else:
             yield as_samples(block, setup)
+
+    finder = CueFinder(head.layout(), cues, selection.indices)
+    for chunk in chain([head.body()], chunks):
+        for cue, lines in finder.split(chunk):
+            if isinstance(timing, Resampler):  # a row brings out the samples that came before it
+                yield from chain(samples(lines), [cue] if cue else [])
+            else:
+                yield from chain([cue] if cue else [], samples(lines))
     if timing:
         yield from map(_arrival, timing.release())
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from flank.errors import FlankError
 from flank.files import PathLike
+from flank.model import Model
 from flank.signals import MAX_WEAR_MM
 
 MOST_CUTS = 10**9
@@ -34,6 +35,15 @@ class Options:
     relearn: bool = False
     missed_cuts: int | None = None
     measured: float | None = None
+    operation: str | None = None
+    load_limit: float | None = None
+    lag: float | None = None
+    add_model: Mapping[str, Model | PathLike] = field(default_factory=dict)  # by name
+    tool_model: Mapping[str, str] = field(default_factory=dict)  # by tool: a name, or "none"
+    channels: Sequence[str] = ()  # this and the next three stand in for a model
+    sample_rate: float | None = None
+    trigger: tuple[str, float] | None = None
+    repeat: int | None = None
 
     def __post_init__(self) -> None:
         counts = {
@@ -65,6 +75,13 @@ class Options:
     @property
     def corrects_tool(self) -> bool:
         return self.relearn or self.missed_cuts is not None
+
+    @property
+    def describes_signals(self) -> bool:
+        return bool(self.channels or self.trigger) or (self.sample_rate, self.repeat) != (
+            None,
+            None,
+        )
 
     @property
     def acts_on_tool(self) -> bool:

@@ -85,14 +85,15 @@ class Recorder:
     def add(self, excerpt: Excerpt, context: Mapping[str, ContextValue | None]) -> None:
         """Windows that follow each other share a file, so they wait for `flush`."""
         cut, setup = excerpt.cut, self._campaign.setup
-        known = {name: value for name, value in context.items() if value is not None}
-        if cut.tool is None or cut.cut is None or len(known) < len(context):
+        known = {n: value for n in setup.context_names if (value := context.get(n)) is not None}
+        if cut.tool is None or cut.cut is None or len(known) < len(setup.context):
             self._say(f"Cut {cut.cut} is not recorded, since its tool or context is not known.")
             return
         if self._windows:
             last = self._windows[-1].cut
-            if (last.tool, last.cut, last.end, self._context) != (
+            if (last.tool, last.operation, last.cut, last.end, self._context) != (
                 cut.tool,
+                cut.operation,
                 cut.cut - 1,
                 cut.start,
                 known,
@@ -152,6 +153,7 @@ class Recorder:
             name,
             np.concatenate([window.samples for window in windows]),
             context=self._context,
+            operation=last.operation,
             first_cut=None if is_next else first,
             start_wear_mm=_wear_mm(before) if before else None,
             wear_mm=_wear_mm(after) if after else None,

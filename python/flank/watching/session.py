@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,28 +14,42 @@ from flank import _runtime
 from flank.campaign import Campaign
 from flank.campaign.replaying import Playback
 from flank.errors import FlankError
-from flank.events import CutEvent, EntryEvent, Event, InternalEvent, NoCutEvent, ReadingEvent
+from flank.events import (
+    CutEvent,
+    EntryEvent,
+    Event,
+    InternalEvent,
+    NoCutEvent,
+    ReadingEvent,
+    TraceEvent,
+)
 from flank.files import PathLike
 from flank.model import Model
-from flank.monitor import Monitor
+from flank.monitor import NO_MODEL, Monitor
 from flank.monitor.excerpts import Excerpt, Excerpts, in_blocks
-from flank.watching.commands import Command, dispatch, verb_of
-from flank.watching.context import Schedule
+from flank.recordings.spelling import suggest
+from flank.watching.commands import TOOL_CHANGES, Command, dispatch, verb_of
+from flank.watching.context import Schedule, context_fields
+from flank.watching.models import untrained
 from flank.watching.options import ContextValue
-from flank.watching.recorder import Recorder
+from flank.watching.recorders import Recorders
 from flank.watching.state_file import StateFile, remembering_in
 from flank.watching.tools import Say
 
 if TYPE_CHECKING:
     from flank.report.evidence import Evidence
 
-STEPS_IN_A_CUT = 16  # at least, while a schedule must set the next cut's context before it starts
+STEPS_IN_A_CUT = 16  # at least, where something must be set or seen between two cuts
+STEADY_FEED = 0.02  # an override this near to 1 is a feed's jitter
 
 Context = Mapping[str, ContextValue | None]
 
 
 class Session:
     """Takes samples and commands, and gives the events that users see. It waits for neither.
+
+    `models` are added to the default `model` by name. A `new_tool` that names none takes that of
+    its id in `tool_models`, or else that of the edge it replaces.
 
     Use it from one thread, and `close` it. What an event changed goes to the state file before the
     event is given. Cuts are recorded by the call after, so that no alarm waits for that.
@@ -45,54 +60,73 @@ class Session:
         model: Model,
         say: Say,
         *,
+        models: Mapping[str, Model] | None = None,
+        tool_models: Mapping[str, str] | None = None,
         max_tools: int = _runtime.MAX_TOOLS,
+        max_operations: int = 0,
         evidence: Evidence | None = None,
     ) -> None:
         self.monitor = Monitor(
-            model, max_tools=max_tools, ring_frames=1, trace=bool(evidence), entry_and_exit=True
+            model,
+            max_tools=max_tools,
+            max_operations=max_operations,
+            ring_frames=1,
+            trace=bool(evidence),
+            entry_and_exit=True,
         )
+        for name, added in (models or {}).items():
+            try:
+                self.monitor.add_model(name, added)
+            except FlankError as error:
+                raise FlankError(f"the model {name!r} cannot be added: {error}") from None
+        self._tool_models, names = tool_models or {}, [*self.monitor.models, NO_MODEL]
+        for tool, name in self._tool_models.items():
+            if name not in names:
+                raise FlankError(f"there is no model {name!r} for {tool}; {suggest(name, names)}")
         self.evidence = evidence
         self.state_file: StateFile | None = None
-        self.recorder: Recorder | None = None
+        self.recorder: Recorders | None = None
         self._say, self._files = say, ExitStack()
         self._excerpts = Excerpts(model, self._keep) if evidence else None
-        self._unrecorded: list[tuple[Excerpt, Context]] = []
-        self._has_paused = False  # so that no window can follow on from the last
         self._playback: Playback | None = None
         self._schedule: Schedule | None = None
-        self._context: Context = dict.fromkeys(model.setup.context_names)  # for cuts to come
+        self._context: Context = dict.fromkeys(context_fields(self.monitor))  # for cuts to come
         self._cut_context: Context = self._context  # as the latest cut took it
         self._entry: int | None = None  # where the latest cut started
+        self._status = self.monitor.status()  # as of the last command or event
+        self._is_open = True  # the gate
+        self._is_overridden = self._was_overridden = False  # now, and in the cut under way
 
     def remember_in(self, path: PathLike) -> None:
         """Restore the state file if there is one, and keep it up to date."""
         state_file = remembering_in(self.monitor, Path(path), self._say)
         self.state_file = self._files.enter_context(state_file)
+        self._note_tool()
 
     def record_in(self, folder: PathLike, source: Campaign | None = None) -> None:
         """Before the first sample: keep the cuts as a campaign. `source` is one being replayed."""
-        recorder = Recorder(Path(folder), self.monitor.model, source, self._say)
+        recorder = Recorders(Path(folder), self.monitor, source, self._say)
         self.recorder = self._files.enter_context(closing(recorder))
-        self._excerpts = self._excerpts or Excerpts(self.monitor.model, self._keep)
+        self._excerpts = self._excerpts or Excerpts(self.monitor.model_in_use(), self._keep)
 
     def follow(self, schedule: Schedule) -> None:
         """Take the context from a schedule, starting with the current tool's next cut."""
-        made = self.monitor.status().cuts
-        schedule.start(made)
+        status = self.monitor.status()
+        schedule.start(status.tool, status.cuts)
         self._schedule = schedule
-        self._set_context(schedule.at(made + 1))
+        self._set_context(schedule.at(status.tool, status.cuts + 1))
 
-    def begin_recording(self, file: str) -> None:
+    def begin_recording(self, file: str) -> Playback:
         """What is fed from now on is a recording, whose name the events will bear."""
-        self._playback = Playback(self.monitor, file)
+        self._playback, self._status = Playback(self.monitor, file), self.monitor.status()
+        return self._playback
 
     def end_recording(self, at_least_one_cut: bool = True) -> list[Event]:
         assert self._playback
         playback, self._playback = self._playback, None
-        events = self._take(playback.end(at_least_one_cut))
-        if self._excerpts:
-            self._excerpts.finish()
-        self._has_paused = True
+        missing = playback.demand_cut() if at_least_one_cut else []
+        events = self._take(missing + playback.end(at_least_one_cut))
+        self._break_off()
         return events
 
     def feed(self, block: ArrayLike) -> list[Event]:
@@ -104,38 +138,33 @@ class Session:
                 self._excerpts.add(step)
             if found := (self._playback or self.monitor).feed(step):
                 events += self._take(found)
-        if self.recorder and self.recorder.is_waiting:
-            self._has_paused = bool(self.monitor.model.setup.trigger) and not self._is_cutting()
+        if self.recorder and self.recorder.is_waiting and self._has_left_the_cut():
+            self.recorder.pause()
         if self.state_file:
             self.state_file.keep_up()
         return events
 
     def command(self, command: Command) -> list[Event]:
-        """Do one of `commands.VERBS`. A bad one raises FlankError and changes nothing."""
+        """Do one of `commands.VERBS`. A bad one raises FlankError and changes nothing.
+
+        `set_context` keeps the values that it does not name.
+        """
         self.record()
+        verb, name = verb_of(command), command["command"]
+        command = self._completed(command)
         try:
             events = self._take(self._named(dispatch(self.monitor, command)))
         except FlankError:
-            if command.get("command") == "measured":  # given again, a low reading is believed
+            if name == "measured":  # given again, a low reading is believed
                 self.save()
             raise
-        name = command["command"]
-        if name == "set_context":
-            self._context = dict(command["values"])
-        elif name == "stream_break" and self._excerpts:
-            self._excerpts.finish()
-            self._has_paused = True
-        elif name == "new_tool" and self._excerpts and self.recorder:
-            self._excerpts.flush()  # the last edge's cut goes under the last edge's name
-            self.record()
-            self.recorder.renew(command["id"])
-        if verb_of(command).is_saved:
+        self._note_command(command)
+        if verb.is_saved:
             self.save()
         for event in events:
             if isinstance(event, ReadingEvent) and self._excerpts and self.recorder:
-                if not self._is_cutting():
+                if not self._status.cutting:
                     self._excerpts.flush()
-                self.record()
                 self.recorder.label(event)
         return events
 
@@ -151,38 +180,96 @@ class Session:
 
     def record(self) -> None:
         """Write the cuts that are waiting. Call it when the events have been passed on."""
-        while self.recorder and self._unrecorded:
-            self.recorder.add(*self._unrecorded.pop(0))
-        if self.recorder and self._has_paused:
-            self.recorder.flush()
-        self._has_paused = False
+        if self.recorder:
+            self.recorder.write()
 
     def close(self) -> None:
         with self._files:
-            if self._excerpts:
-                self._excerpts.finish()
-            self.record()
+            self._break_off()
 
-    def _is_cutting(self) -> bool:
-        return self.monitor.status().cutting
+    def _completed(self, command: Command) -> Command:
+        if command["command"] == "set_context":
+            return {**command, "values": {**self._context, **command["values"]}}
+        if command["command"] == "new_tool" and "model" not in command:
+            before = (s.model for s in self.monitor.tools() if s.tool == command["id"])
+            if model := self._tool_models.get(command["id"]) or next(before, None):
+                return {**command, "model": model}
+        return command
+
+    def _note_command(self, command: Command) -> None:
+        name = command["command"]
+        self._status = self.monitor.status()
+        if name == "set_context":
+            self._context = command["values"]
+        elif name == "set_override":
+            self._is_overridden = abs(command["share"] - 1) > STEADY_FEED
+            self._was_overridden |= self._is_overridden and self._status.cutting
+        elif name == "set_gate" and command["open"] != self._is_open:
+            self._is_open = command["open"]
+            if self._excerpts:
+                self._excerpts.cut_off()
+        elif name == "stream_break":
+            self._break_off()
+        elif name in TOOL_CHANGES:
+            self._note_tool()
+            if name == "new_tool" and self.recorder:
+                self.recorder.renew(command["id"])
+
+    def _note_tool(self) -> None:
+        self._status = status = self.monitor.status()
+        if self._excerpts:
+            self._excerpts.cut_off()  # the last edge's cut goes under the last edge's name
+            self._excerpts.follow(self._finder())
+        if self._schedule and self._schedule.varies:
+            self._set_context(self._schedule.at(status.tool, status.cuts + 1))
+
+    def _finder(self) -> Model:
+        model = self.monitor.model_in_use()
+        return untrained(model.setup) if self._status.model == NO_MODEL else model
+
+    def _break_off(self) -> None:
+        if self._excerpts:
+            self._excerpts.finish()
+        if self.recorder:
+            self.recorder.pause()
+
+    def _has_left_the_cut(self) -> bool:
+        return bool(self.monitor.model_in_use().setup.trigger) and not self.monitor.status().cutting
 
     def _steps(self, block: ArrayLike) -> Iterable[ArrayLike]:
         steps: Iterable[ArrayLike] = [block]
-        if self._schedule and self._schedule.varies:
-            steps = in_blocks(steps, max(1, self.monitor.model.cut_samples // STEPS_IN_A_CUT))
+        if self._status.learning or (self._schedule and self._schedule.varies):
+            length = self.monitor.model_in_use().cut_samples
+            steps = in_blocks(steps, max(1, length // STEPS_IN_A_CUT))
         return in_blocks(steps, self._excerpts.step) if self._excerpts else steps
 
     def _named(self, events: list[Event]) -> list[Event]:
         return self._playback.named(events) if self._playback else events
 
     def _take(self, events: list[Event]) -> list[Event]:
-        for event in events:
-            for part in (self.state_file, self.recorder, self._excerpts, self.evidence):
+        before, self._status = self._status, self.monitor.status()
+        shown: list[Event] = []
+        for found in events:
+            event = replace(found, learning=before.learning) if found.event == "cut" else found
+            if isinstance(event, CutEvent):
+                if self.recorder and (self._was_overridden or self._is_overridden):
+                    self.recorder.pass_over(event)
+                self._was_overridden = False
+            if isinstance(event, EntryEvent):
+                self._was_overridden = self._is_overridden
+            evidence = self.evidence if is_reported(before.model) else None
+            if isinstance(event, TraceEvent) and before.model:
+                evidence = None
+            for part in (self.state_file, self._excerpts, evidence):
                 if part:
                     part.notice(event)
+            if self.recorder:
+                self.recorder.notice(event, before.model)
             if isinstance(event, EntryEvent | CutEvent | NoCutEvent):
                 self._note_cut(event)
-        return [event for event in events if not isinstance(event, InternalEvent)]
+            if not isinstance(event, InternalEvent):
+                shown.append(event)
+        return shown
 
     def _note_cut(self, event: EntryEvent | CutEvent | NoCutEvent) -> None:
         """A cut takes its context as it enters or, if the trigger missed it, as it is counted."""
@@ -191,14 +278,19 @@ class Session:
         if not has_entered:
             self._cut_context = self._context
             if self._schedule and self._schedule.varies and event.cut:
-                self._set_context(self._schedule.at(event.cut + 1))
+                self._set_context(self._schedule.at(event.tool, event.cut + 1))
 
     def _set_context(self, values: Context) -> None:
-        self.monitor.set_context(values)
-        self._context = values
+        self._context = {**self._context, **values}
+        self.monitor.set_context(self._context)
 
     def _keep(self, excerpt: Excerpt) -> None:
         if self.recorder:
-            self._unrecorded.append((excerpt, self._cut_context))
-        if self.evidence:
+            self.recorder.add(excerpt, self._cut_context)
+        if self.evidence and is_reported(excerpt.cut.model):
             self.evidence.keep(excerpt)
+
+
+def is_reported(model: str | None) -> bool:
+    """A report is of the default model, whose units an added one need not share."""
+    return model in (None, NO_MODEL)

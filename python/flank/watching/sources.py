@@ -59,10 +59,10 @@ def find_sources(typed: Sequence[PathLike], options: Options, say: Say) -> Sourc
 
 
 def _campaign(folder: str, options: Options) -> Campaign:
-    if options.context or options.cuts_done is not None:
+    if options.context or options.operation or options.cuts_done is not None:
         raise FlankError(
-            f"{folder}: a campaign's table gives its context and first_cut; "
-            "leave out --context and --cuts-done"
+            f"{folder}: a campaign's table gives its context, operation and first_cut; "
+            "leave out --context, --operation and --cuts-done"
         )
     if options.corrects_tool or options.measured is not None:
         raise FlankError(

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from flank.events import Event
+from flank.recordings import Samples
 from flank.recordings.live import Arrival, Fault, Silence
 from flank.recordings.live_timing import Gap
+from flank.recordings.text.cues import Cue
 from flank.watching.session import Session
 from flank.watching.tools import Say
 from flank.watching.watchdog import Watchdog
@@ -17,9 +19,13 @@ REMARK_EVERY_S = 1.0  # a source can fail thousands of times a second
 
 
 def live_events(
-    arrivals: Iterable[Arrival], session: Session, timeout_s: float | None, say: Say
+    arrivals: Iterable[Arrival],
+    session: Session,
+    timeout_s: float | None,
+    say: Say,
+    take: Callable[[Samples | Cue], list[Event]],
 ) -> Iterator[list[Event]]:
-    """The events of each arrival."""
+    """The events of each arrival. `take` acts on samples and cues."""
     watchdog = Watchdog(session.monitor, timeout_s)
     next_remark, is_stalled = -math.inf, False
     for arrival in arrivals:
@@ -38,6 +44,7 @@ def live_events(
                 next_remark = time.monotonic() + REMARK_EVERY_S
                 say(f"In the stream, {arrival.cause}.")
         else:
-            watchdog.samples_came()
-            is_stalled = False
-            yield session.feed(arrival)
+            if not isinstance(arrival, Cue):
+                watchdog.samples_came()
+                is_stalled = False
+            yield take(arrival)
