@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +16,8 @@ import flank
 import toy_shop
 from drills import estimates, holes, watch
 from flank.describing import inspect
+from flank.model.parts import ModelParts
+from flank.signals import Channel, CutLength, Setup
 
 
 def test_a_tool_never_declared_gets_unknown():
@@ -48,19 +51,18 @@ def test_a_full_table_refuses_a_tool_until_one_is_forgotten():
     assert monitor.status().reason == "no_tool"
 
 
-def test_change_comes_when_the_next_cuts_interval_reaches_the_limit():
+def test_change_comes_before_the_estimate_reaches_the_limit_and_after_a_warning():
     monitor, limit = drills.monitor(), 0.08
     monitor.set_limit(limit)
     monitor.set_warning(4)
-    estimate, _, high = drills.model().calibration.interval.T
-    changed = False
-    for cut in watch(holes(60), monitor):
+    cuts = watch(holes(60), monitor)
+    for cut in cuts:
         assert cut.low <= cut.estimate <= cut.high
-        steady = np.arange(5) / (cut.cut + drills.model().calibration.run_in_cuts)
-        ahead = np.interp(cut.estimate * (1 + 1 / cut.cut + steady), estimate, high) >= limit
-        changed |= ahead[0]
-        assert cut.advice == ("change" if changed else "change_soon" if ahead[4] else "continue")
-    assert changed
+        left = cut.remaining_cuts
+        assert cut.advice == ("change" if left == 0 else "change_soon" if left <= 4 else "continue")
+    advice = [cut.advice for cut in cuts]
+    assert list(dict.fromkeys(advice)) == ["continue", "change_soon", "change"]
+    assert 0.7 * limit < cuts[advice.index("change")].estimate < limit
 
 
 def test_change_holds_until_the_tool_is_replaced():
@@ -78,6 +80,9 @@ def test_change_holds_until_the_tool_is_replaced():
 
 
 def test_stopping_at_any_cut_changes_no_later_estimate(tmp_path):
+    def judged(cuts):  # the guard learns nothing from a cut whose tail it did not see
+        return [replace(cut, load=None, warning=None) for cut in cuts]
+
     stream = np.concatenate(holes(12))
     stream[:, 0] += np.linspace(0, 8, len(stream))
     whole = watch([stream])
@@ -87,7 +92,7 @@ def test_stopping_at_any_cut_changes_no_later_estimate(tmp_path):
             before.feed(stream[:stop])
             before.save_state(tmp_path / "state")
             after.restore_state(tmp_path / "state")
-            assert after.feed(stream[stop:]) == whole[done:]
+            assert judged(after.feed(stream[stop:])) == judged(whole[done:])
 
 
 def test_a_cut_under_way_is_saved_as_made():
@@ -112,6 +117,25 @@ def test_under_a_retrained_model_counts_survive_and_features_go(swapped):
     declared = flank.Monitor(retrained)
     declared.new_tool("T1", cuts_done=5)
     assert estimates(watch(life[5:], monitor)) == estimates(watch(life[5:], declared))
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_same"),
+    [
+        (("N", 1), ("kN", 1), False),
+        (("", 1), ("N", 100), False),
+        (("N", 100), ("N", 1), True),
+        (("", 1), ("N", 1), True),
+    ],
+)
+def test_a_swap_is_refused_if_samples_would_be_in_another_unit(before, after, is_same):
+    def model(unit, scale):
+        setup = Setup(1000.0, (Channel("force", unit, scale=scale),), CutLength(100))
+        return flank.Model.build(ModelParts.trusting(setup))
+
+    monitor = flank.Monitor(model(*before))
+    with nullcontext() if is_same else pytest.raises(flank.FlankError, match="units"):
+        monitor.swap_model(model(*after))
 
 
 def test_a_damaged_state_is_refused_by_name(tmp_path):

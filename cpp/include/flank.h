@@ -68,7 +68,7 @@ typedef enum flank_result {
   FLANK_TOO_LARGE = -5,    /* past a FLANK_MAX_ limit, or see flank_check_limit */
   FLANK_RING_FULL = -6,    /* the command was refused: poll, then send it again */
   FLANK_BUSY = -7,         /* not during a cut */
-  FLANK_MISMATCH = -8,     /* the other model has other channels, rate or context */
+  FLANK_MISMATCH = -8,     /* the other model has other channels, units, rate or context */
   FLANK_UNSUPPORTED = -9   /* this processor cannot run those kernels */
 } flank_result;
 
@@ -522,9 +522,9 @@ FLANK_API flank_result flank_read_trace(const flank_monitor* monitor, size_t ind
 
 /* [any] Takes `cuts` cuts of one tool from the front end to the encoders. Each has its number and
  * its trace's `values`. Each gets, as rows of channels, the encoders' `inputs` and four `loads`. */
-FLANK_API flank_result flank_run_ratios(const flank_model* model, const float* numbers,
-                                        const float* values, size_t cuts, float* inputs,
-                                        float* loads);
+FLANK_API flank_result flank_run_ratios(const flank_model* model, const char* operation,
+                                        const float* numbers, const float* values, size_t cuts,
+                                        float* inputs, float* loads);
 
 /* [consumer] What the guard has learned of the default model's operations, as the section
  * "guard.operations" holds it. It needs no more room than flank_save_state. */
