@@ -147,7 +147,7 @@ def test_a_source_that_starts_late_is_told_of_and_is_no_fault(model, holes):
 
     with os.fdopen(reader, "rb") as pipe:
         watch(model, ["-"], Options(timeout=0.1), on_event=events.append, say=say, pipe=pipe)
-    assert "No sample" in remarks[-1] and not events
+    assert any("No sample" in remark for remark in remarks) and not events
 
 
 def test_holes_that_a_time_column_skips_make_the_count_uncertain(model, holes):

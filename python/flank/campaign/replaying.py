@@ -86,8 +86,10 @@ def replay_recordings(
 ) -> Iterator[tuple[Recording, Iterator[Event]]]:
     """The same a recording at a time. Take all of one's events before going on to the next."""
     monitor = model if isinstance(model, Monitor) else monitor_for(model, campaign)
+    holds_alarm = bool(monitor.status().alarms)  # from before, so not the replay's to clear
     for recording, blocks in cue(monitor, campaign, read):
-        monitor.acknowledge()  # the tool went on cutting, so an operator must have
+        if not holds_alarm:
+            monitor.acknowledge()  # the tool went on cutting, so an operator must have
         yield recording, play(monitor, blocks, recording.file)
 
 

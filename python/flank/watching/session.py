@@ -124,7 +124,7 @@ class Session:
     def end_recording(self, at_least_one_cut: bool = True) -> list[Event]:
         assert self._playback
         playback, self._playback = self._playback, None
-        missing = playback.demand_cut() if at_least_one_cut else []
+        missing = playback.demand_cut() if at_least_one_cut and self._is_open else []
         events = self._take(missing + playback.end(at_least_one_cut))
         self._break_off()
         return events
