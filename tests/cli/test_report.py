@@ -190,13 +190,15 @@ def test_vibration_alone_is_guarded_but_cannot_miss_a_tool(cli, unguarded, holes
     assert read().select_one("#verdict h2").text == "No alarm"
 
 
-def test_costs_and_the_model_in_use_reach_the_terminal_the_json_and_the_page(cli, drills, model):
-    command = "evaluate", drills.folder, "--model", model, "--against", model
+def test_costs_and_the_model_in_use_reach_the_terminal_the_json_and_the_page(
+    cli, timed, timed_model
+):
+    command = "evaluate", timed.folder, "--model", timed_model, "--against", timed_model
     costs = "--tool-cost", 40, "--change-cost", 10, "--scrap-cost", 300
     [found] = cli(*command, *costs, "--json", "--report", "r.html").lines
     assert found["costs"] == {"tool": 40, "change": 10, "scrap": 300}
     comparison, saving = found["comparison"], f"{found['saving']:+,.2f}"
-    assert (comparison["choice"], comparison["tools"]) == ("in use", ["drill04"])
+    assert (comparison["choice"], comparison["trained_on"]) == ("in use", timed.tools)
     assert comparison["new"] == comparison["in_use"]
     for text in words(read()), cli(*command, *costs).out:
         assert comparison["statement"] in text and saving in text and "at loads x0.85" in text
@@ -220,8 +222,7 @@ def test_a_reading_is_drawn_and_moves_the_curve(model, drills):
     monitor = flank.Monitor(flank.load(model))
     monitor.new_tool("T")
     events = monitor.feed(drills.read(drills.recordings[0])) + monitor.stream_break()
-    monitor.measured(0.03)
-    events += monitor.stream_break()
+    events.append(monitor.measured(0.03))
     cut, reading = events
     refused = replace(reading, wear_mm=9.0, reason="implausible")
     axes = Figure().add_subplot()

@@ -112,6 +112,8 @@ def test_a_given_model_is_scored_as_it_is(campaign, evaluation, without_first, t
     assert not given.warnings
     assert given.advice.fixed_count == min(LIVES[1:]) - 1
     assert "T1" in flank.evaluate(campaign.only(["T1"]), model=without_first).warnings[0]
+    combined = toy_shop.edited(campaign.only(["T1"]), lambda _: {"tool": "T1 (2)"})
+    assert "T1 (2)" in flank.evaluate(combined, model=without_first).warnings[0]
 
 
 def test_a_cut_with_no_estimate_is_scored_as_the_counters(without_first, tmp_path):
@@ -234,8 +236,8 @@ def test_a_cost_that_is_no_amount_is_refused(cost):
         Costs(1, cost, 1)
 
 
-def trial(load, life=0.9, late=0, tools=10, coverage=0.9, cuts=200, stops=4):
-    advice = AdviceScore(tools, Policy(life, late, 1), Policy(0.75, 1, 1), 9)
+def trial(load, life=0.9, late=0, tools=10, coverage=0.9, cuts=200, stops=4, count_late=1):
+    advice = AdviceScore(tools, Policy(life, late, 1), Policy(0.75, count_late, 1), 9)
     return Trial(load, 0.01, coverage, advice, cuts, stops)
 
 
@@ -248,6 +250,8 @@ ALARMS_ONLY = "use it for alarms only"
         ({}, {}, {}, "use it", "90% of life with 0 of 10 tools late, and a fixed count 75%"),
         ({"tools": 4}, {}, {}, ALARMS_ONLY, "Only 4 tools"),
         ({"late": 2}, {}, {}, ALARMS_ONLY, "Too many tools are late"),
+        ({"late": 2, "count_late": 4}, {}, {}, ALARMS_ONLY, "Too many tools are late"),
+        ({"late": 1, "count_late": 0, "tools": 9}, {}, {}, ALARMS_ONLY, "Too many tools are late"),
         ({"late": 2, "tools": 20}, {}, {}, "use it", "2 of 20"),
         ({"life": 0.76, "late": 1}, {}, {}, ALARMS_ONLY, "not clearly gain"),
         ({"life": 0.74}, {}, {}, "use it", "74%"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -72,7 +73,13 @@ class Scorer(ABC, Generic[Point]):
 
 
 def trained_on(model: Model | None, campaign: Campaign) -> list[str]:
-    return [tool for tool in campaign.tools if model and tool in model.notes.get("tools", ())]
+    """By name, with or without the number that combining campaigns adds, as in "T1 (2)"."""
+
+    def plain(name: str) -> str:
+        return re.sub(r" \(\d+\)$", "", name)
+
+    noted = {plain(name) for name in model.notes.get("tools", ())} if model else set()
+    return [tool for tool in campaign.tools if plain(tool) in noted]
 
 
 def cautions(campaign: Campaign, by_counter: Sequence[bool], model: Model | None) -> Iterator[str]:

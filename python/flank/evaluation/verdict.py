@@ -84,7 +84,8 @@ def _against_advice(result: Evaluation | StateEvaluation) -> Iterator[str]:
     if advice.tools < FEWEST_TOOLS:
         few = counted(advice.tools, "tool")
         yield f"Only {few} wore out; trusting the advice takes {FEWEST_TOOLS}."
-    if advice.flank.overruns > max(advice.fixed.overruns, advice.tools // LATE_ONE_IN):
+    # A count from other tools is due to miss one. If it misses more, that excuses nothing.
+    if advice.flank.overruns > max(min(advice.fixed.overruns, 1), advice.tools // LATE_ONE_IN):
         yield f"Too many tools are late. {_against_count(advice)}"
     elif not _pays(advice, result.saving):
         gain = "clearly gain on" if result.saving is None else "cost less than"
