@@ -299,6 +299,7 @@ def played(changes):
         ([9] * 5, [9] * 5, "", "", "in use", "ABCDE", "not clearly better"),
         ([9, 9, 9, 9, 10], [7] * 5, "", "", "in use", "ABCDE", "more tools late"),
         ([9] * 5, [9, 9, 10, 10, 10], "", "", "new", "ABCDE", "fewer tools late"),
+        ([7] * 5, [10] * 5, "", "", "new", "ABCDE", "fewer tools late"),
         ([2] * 5, [9, 9, 10, 10, 10], "", "", "in use", "ABCDE", "less of their life"),
         ([5, 5, 8, 8, 8], [9, 9, 7, 7, 7], "", "AB", "new", "CDE", "on them: 2 tools"),
         ([9] * 5, [7] * 5, "", "ABCD", "new", "ABCDE", "trained on 4 of the 5 tools"),

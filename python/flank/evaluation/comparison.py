@@ -12,7 +12,7 @@ from flank.evaluation.trials import Played
 from flank.evaluation.verdict import CLEAR_LIFE, MOST_FALSE_STOPS
 
 FEWEST_TOOLS = 3
-LIFE_FOR_SAFETY = 0.1  # what fewer late tools may cost: a late tool has used all of its life
+LIFE_FOR_SAFETY = 0.5  # of one tool's, for each late tool fewer: a late one has used all of its own
 
 
 def compare(
@@ -33,7 +33,8 @@ def compare(
     flattering = tuple(name for name in tools if name in seen_in_use)
 
     ours, theirs = _standing(new, tools), _standing(_with_lives_of(new[0], in_use), tools)
-    better, worse = _differences(ours, theirs)
+    worn = sum(bool(run.life) for run in new[0].only(set(tools)).runs)
+    better, worse = _differences(ours, theirs, worn)
     if usable < FEWEST_TOOLS:
         why = (
             f"a comparison takes {FEWEST_TOOLS} measured tools that the new one was not trained "
@@ -81,10 +82,11 @@ def _standing(loads: Sequence[Played], tools: Collection[str]) -> Standing:
     )
 
 
-def _differences(new: Standing, old: Standing) -> tuple[list[str], list[str]]:
+def _differences(new: Standing, old: Standing, worn: int) -> tuple[list[str], list[str]]:
     """The ways in which the new one is clearly better, and clearly worse."""
     late = (new.overruns or 0) - (old.overruns or 0)
     life = (new.life_used or 0) - (old.life_used or 0)
+    spared = LIFE_FOR_SAFETY * -late / worn if late < 0 else 0
     stops, old_stops = (max(s.false_stops_per_100, MOST_FALSE_STOPS) for s in (new, old))
     better = {
         "leaves fewer tools late": late < 0,
@@ -94,7 +96,7 @@ def _differences(new: Standing, old: Standing) -> tuple[list[str], list[str]]:
     }
     worse = {
         "leaves more tools late": late > 0,
-        "uses less of their life": life < -(LIFE_FOR_SAFETY if late < 0 else CLEAR_LIFE),
+        "uses less of their life": life < -CLEAR_LIFE - spared,
         "stops falsely more often": stops > old_stops,
         "errs more": late >= 0 and life < CLEAR_LIFE and old.error < CLEARLY * new.error,
     }
