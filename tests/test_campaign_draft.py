@@ -40,6 +40,7 @@ def test_the_proposed_trigger_finds_the_cuts_of_real_campaigns(tmp_path, name, o
         shutil.copyfile(recording.path, tmp_path / recording.file)
     draft = draft_campaign(tmp_path, 250).campaign
     assert [r.file for r in draft.recordings] == [r.file for r in original.recordings]
+    assert not any(r.operation for r in draft.recordings), "they only wear, or differ by context"
     checks = check_campaign(tmp_path).recordings
     true = np.array([other_than_one.get(r.file, 1) for r in original.recordings])
     whole = np.array([len(c.cuts) if not c.problem else min(1, len(c.cuts)) for c in checks])

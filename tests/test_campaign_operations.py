@@ -51,9 +51,8 @@ def copy(recordings, folder):
         shutil.copyfile(recording.path, folder / recording.file)
 
 
-@pytest.mark.parametrize("name", ["drilling", "milling", "chipped"])
-def test_real_tools_that_wear_or_differ_by_context_get_no_operations(tmp_path, name):
-    original = flank.load_campaign(needs.data(name))
+def test_real_end_mills_that_differ_by_damage_get_no_operations(tmp_path):
+    original = flank.load_campaign(needs.data("chipped"))
     copy(original.recordings, tmp_path)
     assert draft_campaign(tmp_path, original.setup.sample_rate_hz).campaign.setup.cut.samples
     assert "operation" not in (tmp_path / "recordings.csv").read_text()
@@ -61,7 +60,7 @@ def test_real_tools_that_wear_or_differ_by_context_get_no_operations(tmp_path, n
 
 @pytest.fixture(scope="module")
 def truth(tmp_path_factory):
-    return write_campaign(tmp_path_factory.mktemp("mill"), END_MILL, 3, np.random.default_rng(4))
+    return write_campaign(tmp_path_factory.mktemp("mill"), END_MILL, 2, np.random.default_rng(4))
 
 
 def operations(folder):

@@ -5,8 +5,8 @@ Wear, a new batch or another setting also change the cuts, but the tool never co
 
 from __future__ import annotations
 
-from collections import defaultdict, deque
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
@@ -20,9 +20,10 @@ from flank.signals import Setup
 BINS = 8
 ALIKE = 0.15  # cuts that differ by less than this share are of one group
 SAME_OPERATION = 0.5  # as far as another edge or batch may move a group
-CLEAR = 5  # how many times further groups lie apart than one's cuts do from each other
+CLEAR = 5  # how many times further groups lie apart than the same cut of two parts
 FEWEST_VISITS = 3
 MOST_OPERATIONS = 16
+CUTS_STUDIED = 150  # of each tool, for its scatter
 MOSTLY = 0.75
 
 
@@ -65,29 +66,33 @@ def operations_of(tools: Sequence[str], outlines: Sequence[Outline | None]) -> l
     if sum(len(group) for own in groups for group in own) <= len(outlines) / 2:
         return none
 
-    examples: list[deque[Outline]] = []  # of each operation
+    fresh: dict[int, Outline] = {}  # each operation, as the first tool to do it began
     found: dict[int, int] = {}
     for own in groups:
-        busy_until: dict[int, int] = {}  # groups that take turns are not one operation
+        ends: dict[int, int] = {}  # each operation's last cut so far, of this tool
         for group in own:
-            free = (n for n in range(len(examples)) if busy_until.get(n, -1) < group[0])
-            distance, number = _nearest(cuts[group[0]], examples, free)
+            # Groups that take turns are not one operation.
+            free = {n: cut for n, cut in fresh.items() if n not in ends}
+            free |= {n: cuts[end] for n, end in ends.items() if end < group[0]}
+            distance, number = _nearest(cuts[group[0]], free)
             if distance > SAME_OPERATION:
-                if (number := len(examples)) == MOST_OPERATIONS:
+                if (number := len(fresh)) == MOST_OPERATIONS:
                     return none
-                examples.append(deque(maxlen=16))
-            examples[number] += cuts[group[0]], cuts[group[-1]]
-            busy_until[number] = group[-1]
+                fresh[number] = cuts[group[0]]
+            ends[number] = group[-1]
             found |= dict.fromkeys(group, number)
-    for index in cuts.keys() - found.keys():
-        found[index] = _nearest(cuts[index], examples, range(len(examples)))[1]
+    for indices in by_tool.values():
+        latest = dict(fresh)
+        for index in indices:
+            if index in found:
+                latest[found[index]] = cuts[index]
+            else:
+                found[index] = _nearest(cuts[index], latest)[1]
     return [found.get(index) for index in range(len(outlines))]
 
 
-def _nearest(
-    cut: Outline, examples: Sequence[Iterable[Outline]], among: Iterable[int]
-) -> tuple[float, int]:
-    return min(((min(map(cut.distance, examples[n])), n) for n in among), default=(np.inf, -1))
+def _nearest(cut: Outline, others: Mapping[int, Outline]) -> tuple[float, int]:
+    return min(((cut.distance(other), n) for n, other in others.items()), default=(np.inf, -1))
 
 
 def _recurring(own: list[int], cuts: dict[int, Outline]) -> list[list[int]]:
@@ -95,11 +100,13 @@ def _recurring(own: list[int], cuts: dict[int, Outline]) -> list[list[int]]:
     groups: list[list[int]] = []
     recent: list[list[int]] = []
     for index in own:
-        latest = [[cuts[group[-1]]] for group in recent]
-        distance, at = _nearest(cuts[index], latest, range(len(recent)))
-        if distance > ALIKE:
+        distances = [cuts[index].distance(cuts[group[-1]]) for group in recent]
+        # The latest of those about as near: wear may carry a cut to where another group once was.
+        reach = min(ALIKE, min(distances, default=0) + ALIKE / 2)
+        near = [at for at, distance in enumerate(distances) if distance <= reach]
+        if not near:
             groups.append([])
-        group = groups[-1] if distance > ALIKE else recent.pop(at)
+        group = recent.pop(near[-1]) if near else groups[-1]
         group.append(index)
         recent = [*recent[1 - MOST_OPERATIONS :], group]
 
@@ -107,7 +114,15 @@ def _recurring(own: list[int], cuts: dict[int, Outline]) -> list[list[int]]:
     groups = [g for g in groups if 1 + sum(after[a] != b for a, b in pairwise(g)) >= FEWEST_VISITS]
     if len(groups) < 2 or sum(map(len, groups)) < len(own) / 2:
         return []
-    steps = [(a, b) for group in groups for a, b in pairwise(group)]
-    within = median(cuts[a].distance(cuts[b]) for a, b in steps)
-    between = median(cuts[a].distance(cuts[after[a]]) for a, b in steps if after[a] != b)
-    return groups if between > CLEAR * within else []
+    leaving = (a for group in groups for a, b in pairwise(group) if after[a] != b)
+    between = median(cuts[a].distance(cuts[after[a]]) for a in leaving)
+    return groups if between > CLEAR * _scatter([cuts[i] for i in own[:CUTS_STUDIED]]) else []
+
+
+def _scatter(cuts: list[Outline]) -> float:
+    """How far a cut is from the same one of the next part, however many cuts a part takes.
+
+    It is not measured within the groups, since even chance makes groups of like cuts.
+    """
+    periods = range(1, len(cuts) // FEWEST_VISITS + 1)
+    return min(median(map(Outline.distance, cuts, cuts[period:])) for period in periods)
