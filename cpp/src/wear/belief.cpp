@@ -17,12 +17,16 @@ void Belief::take_cut(uint32_t cut, const Evidence& evidence, float limit) {
              is_run_in = has_begun && float(cut) > settings.first_cuts;
   // Until something is known of the tool, its age is all in the wear expected of it.
   const double cuts = has_begun || read_at_ >= 0 ? std::max(cut - cut_, 1u) : 1;
+  const bool was_read_first = !has_begun && is_joined_ && read_at_ == int64_t(cut) - 1;
   cut_ = cut;
   // Loads begin anew with each operation, and late ones would pass for those of a new edge.
   if (!has_begun || evidence.begins_loads)
     is_joined_ |= float(cut) > std::max(2.f, settings.first_cuts / 2);
   const float output = is_joined_ ? evidence.joined_output : evidence.output;
   filter_.take_cuts(cuts, evidence.expected, evidence.is_sound() ? output : NAN, is_joined_);
+  // The network takes a part-worn tool for young, and a reading shows its bias only once it is heard.
+  const double least = before + settings.usual_pace;
+  if (was_read_first && filter_.has_begun() && output < least) filter_.take_reading(least);
 
   if (is_run_in) pace_ += smoothing(life) * ((filter_.wear() - before) / cuts - pace_);
   follow_loads(evidence, cuts, is_run_in);
@@ -39,9 +43,8 @@ void Belief::follow_loads(const Evidence& evidence, double cuts, bool is_run_in)
   damage_ /= 1 + 2 * cuts / model_->filter.life;
   if (is_run_in && evidence.is_sound() && std::abs(evidence.load_jump) > settings.sudden_jump)
     damage_ = std::max(0., damage_ + evidence.load_jump * settings.wear_per_load);
-  if (evidence.is_sound())
-    began_unusually_ = !is_joined_ && std::abs(evidence.first_load - settings.first_load) >
-                                          settings.first_load_room;
+  if (evidence.is_sound() && !is_joined_ && !std::isnan(evidence.first_load))
+    odd_start_ = std::abs(evidence.first_load - settings.first_load);
 }
 
 void Belief::take_reading(uint32_t cut, float wear_mm) {
@@ -54,7 +57,9 @@ void Belief::take_reading(uint32_t cut, float wear_mm) {
 }
 
 double Belief::deviation() const {
-  const double seen = filter_.deviation() * model_->belief.scale[footing()],
+  // Another gain also moves the start of each cut, which training's random gains do not imitate.
+  const double beyond = std::max(0.f, odd_start_ - model_->belief.first_load_range);
+  const double seen = filter_.deviation() * model_->belief.scale[footing()] * (1 + beyond / 2),
                unseen = filter_.unseen_wear() / 2;
   return std::sqrt(seen * seen + unseen * unseen);
 }
@@ -89,7 +94,7 @@ flank_reason Belief::why_unknown() const {
   const BeliefSettings& settings = model_->belief;
   const bool was_just_read = read_at_ >= 0 && float(cut_ - read_at_) <= settings.first_cuts;
   if (cut_ > kOutlived * settings.longest_life && !was_just_read) return FLANK_REASON_OUTLIVED;
-  return began_unusually_ && read_at_ <= 0 ? FLANK_REASON_UNUSUAL_START : FLANK_REASON_NONE;
+  return odd_start_ > settings.first_load_room && read_at_ <= 0 ? FLANK_REASON_UNUSUAL_START : FLANK_REASON_NONE;
 }
 
 flank_wear Belief::wear(const Limits& limits) const {
