@@ -7,9 +7,8 @@ import argparse
 from functools import partial
 from pathlib import Path
 
-import shop_trials as trials
-
 import flank
+import shop_trials as trials
 
 PLAIN = {"plain": trials.Trial()}
 

@@ -84,7 +84,10 @@ def test_the_verdict_of_a_run_is_its_gravest_finding(cli, model, guard, holes, t
     page = read()
     assert sections(page) == ["verdict", "tools", "segmentation", "alarms", "model"]
     assert words(page.select_one("#alarms tbody tr")).startswith("T1 2 breakage")
-    assert len(page.select("#alarms img")) == 1
+    value, limit = (float(cell.text) for cell in page.select("#alarms tbody tr > *")[4:6])
+    assert value < limit
+    (picture,) = page.select("#alarms img")
+    assert charts.GREEN in base64.b64decode(picture["src"].partition(",")[2]).decode()
 
 
 def test_encoders_of_different_widths_are_each_shown(cli, timed, saved):
@@ -212,7 +215,7 @@ def test_the_features_shown_are_the_runtimes(model, drills):
     events = monitor.feed(drills.read(drills.recordings[0])) + monitor.stream_break()
     [trace] = (event for event in events if event.event == "trace")
     evidence = Evidence(loaded)
-    evidence.notice(trace)
+    evidence.notice(trace, flank.Monitor(evidence.model))
     np.testing.assert_array_equal(evidence.codes["T", 1], trace.arrays["codes"].reshape(4, -1))
 
 

@@ -95,7 +95,8 @@ flank_reason Belief::why_unknown() const {
   const BeliefSettings& settings = model_->belief;
   const bool was_just_read = read_at_ >= 0 && float(cut_ - read_at_) <= settings.first_cuts;
   if (cut_ > kOutlived * settings.longest_life && !was_just_read) return FLANK_REASON_OUTLIVED;
-  return odd_start_ > settings.first_load_room && read_at_ <= 0 ? FLANK_REASON_UNUSUAL_START : FLANK_REASON_NONE;
+  return odd_start_ > settings.first_load_room && read_at_ <= 0 ? FLANK_REASON_UNUSUAL_START
+                                                                : FLANK_REASON_NONE;
 }
 
 flank_wear Belief::wear(const Limits& limits) const {

@@ -50,7 +50,7 @@ class Belief {
   uint32_t cut_ = 0;
   int64_t read_at_ = -1;  // the cut after which it was last measured
   bool is_joined_ = false;
-  float odd_start_ = 0;  // how far its first load was from the usual one in training
+  float odd_start_ = 0;     // how far its first load was from the usual one in training
   double pace_;             // wear in a cut, smoothed
   double damage_ = 0;       // the wear that sudden rises in load may stand for
   double left_ = 0;         // cuts, smoothed

@@ -15,12 +15,13 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from flank.describing.wording import printable
 from flank.evaluation.lives import ToolRun
-from flank.events import CutEvent, ReadingEvent
+from flank.events import AlarmEvent, CutEvent, ReadingEvent
 from flank.network import Array
 from flank.report.evidence import Sketch
 from flank.signals import Setup
 
 INK, GREY, BLUE, RED, AMBER = "#1c2733", "#8593a1", "#1f66b0", "#c22f2f", "#c47a00"
+GREEN = "#2a8a4a"
 PAGE_INCHES = 11.4
 MOST_DOTS = 80
 STYLE = {
@@ -99,9 +100,21 @@ def signal(sketch: Sketch, setup: Setup, axes: Axes) -> None:
     if setup.trigger and setup.trigger.channel == setup.channels[sketch.channel].name:
         axes.axhline(setup.trigger.threshold, color=AMBER, linestyle="--", linewidth=1)
     if sketch.alarm:
-        axes.axvline(sketch.alarm.sample, color=RED, linewidth=1.2, zorder=1)
+        _alarm(sketch, sketch.alarm, axes)
     axes.locator_params(axis="x", nbins=4)
     axes.set(xlabel="sample", ylabel=_channel(setup, sketch.channel))
+
+
+def _alarm(sketch: Sketch, alarm: AlarmEvent, axes: Axes) -> None:
+    axes.axvline(alarm.sample, color=RED, linewidth=1.2, zorder=1)
+    if alarm.value is not None and alarm.limit is not None:
+        axes.plot(alarm.sample, alarm.limit, "_", color=RED, markersize=16)
+        axes.plot(alarm.sample, alarm.value, "o", color=RED, markersize=4)
+    if band := sketch.band:
+        axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())  # the signal sets the view
+        at = np.append(sketch.cut.start + band.samples, max(axes.get_xlim()))
+        low, high = (np.clip(np.append(x, x[-1]), *axes.get_ylim()) for x in (band.low, band.high))
+        axes.fill_between(np.sort(at), low, high, step="post", color=GREEN, alpha=0.2, linewidth=0)
 
 
 def reconstruction(

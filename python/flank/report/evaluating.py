@@ -73,7 +73,7 @@ def _evidence(
     def notice(events: list[Event]) -> None:
         for event in events:
             excerpts.notice(event)
-            evidence.notice(event)
+            evidence.notice(event, monitor)
 
     for done, (recording, blocks) in enumerate(cue(monitor, campaign), 1):
         monitor.acknowledge()  # as in the replay that was scored

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections import Counter, deque
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from flank.events import AlarmEvent, CutEvent, Event, InternalEvent, TraceEvent
+from flank.events import AlarmEvent, Band, CutEvent, Event, InternalEvent, TraceEvent
 from flank.model import Model
+from flank.monitor import Monitor
 from flank.monitor.excerpts import Excerpt
 from flank.network import SLICE_MAGNITUDES, SLICE_SAMPLES, Array, Network
 
@@ -50,6 +51,7 @@ class Sketch:
     at: Array
     extremes: Array
     alarm: AlarmEvent | None = None
+    band: Band | None = None  # that the alarm's channel was held to
 
 
 @dataclass(frozen=True)
@@ -75,10 +77,15 @@ class Evidence:
         self.alarms: list[Sketch] = []
         self._takes_alarms = alarms is None
         self._undrawn: dict[tuple[str | None, str | None], list[AlarmEvent]] = {}
+        self._bands: dict[AlarmEvent, Band | None] = {}
         for alarm in alarms or ():
             self._await(alarm)
 
-    def notice(self, event: Event) -> None:
+    def notice(self, event: Event, monitor: Monitor) -> None:
+        """Call it before the `monitor` that gave the event goes on to another cut."""
+        if isinstance(event, AlarmEvent) and event.limit is not None:
+            self._bands[event] = monitor.band(event.channel)
+            _keep_latest(self._bands, MOST_UNDRAWN)
         if not isinstance(event, InternalEvent):
             self._remember(event)
         elif isinstance(event, TraceEvent) and self.model.network and not event.problem:
@@ -101,9 +108,8 @@ class Evidence:
         waiting[:] = [alarm for alarm in waiting if alarm.sample >= end]
         if inside and len(self.alarms) < MOST_ALARM_SKETCHES:
             first = inside[0]
-            self.alarms.append(
-                _sketch(excerpt, names.index(first.channel) if first.channel else main, first)
-            )
+            sketch = _sketch(excerpt, names.index(first.channel) if first.channel else main)
+            self.alarms.append(replace(sketch, alarm=first, band=self._bands.get(first)))
 
     def _remember(self, event: Event) -> None:
         self.events.append(event)
@@ -143,9 +149,9 @@ def _keep_latest(items: dict[Any, Any], most: int) -> None:
         del items[next(iter(items))]
 
 
-def _sketch(excerpt: Excerpt, channel: int, alarm: AlarmEvent | None = None) -> Sketch:
+def _sketch(excerpt: Excerpt, channel: int) -> Sketch:
     signal = excerpt.samples[:, channel].astype(float)
     signal[~np.isfinite(signal)] = np.nan
     starts = np.arange(0, len(signal), -(-len(signal) // SKETCH_POINTS))
     extremes = np.stack([np.fmin.reduceat(signal, starts), np.fmax.reduceat(signal, starts)])
-    return Sketch(excerpt.cut, channel, (excerpt.first + starts).astype(float), extremes, alarm)
+    return Sketch(excerpt.cut, channel, (excerpt.first + starts).astype(float), extremes)

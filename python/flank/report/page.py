@@ -18,7 +18,7 @@ from flank.describing import wording
 from flank.describing.inspection import Facts
 from flank.describing.models import describe_model, states_of
 from flank.evaluation.lives import ToolRun
-from flank.events import NoCutEvent
+from flank.events import AlarmEvent, NoCutEvent
 from flank.files import PathLike, write_whole
 from flank.network import Array
 from flank.report import charts, features
@@ -69,11 +69,7 @@ def write_page(path: PathLike, findings: Findings, evidence: Evidence) -> None:
         lstrip_blocks=True,
     )
     templates.filters["counted"] = wording.counted
-    alarms = [
-        (life.name, cut or NOTHING, wording.ALARMS[a.kind], a.channel or NOTHING, a.file, a.sample)
-        for life in lives
-        for cut, a in life.alarms
-    ]
+    alarms = [(life.name, cut or NOTHING, *_facts(a)) for life in lives for cut, a in life.alarms]
     checksum = ("Model SHA-256", hashlib.sha256(model.data).hexdigest())
     page = templates.get_template("report.html").render(
         findings=findings,
@@ -93,6 +89,11 @@ def write_page(path: PathLike, findings: Findings, evidence: Evidence) -> None:
         written=datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z"),
     )
     write_whole(path, page.encode(errors="backslashreplace"))
+
+
+def _facts(alarm: AlarmEvent) -> tuple[object, ...]:
+    crossed = (NOTHING if x is None else f"{x:.4g}" for x in (alarm.value, alarm.limit))
+    return wording.ALARMS[alarm.kind], alarm.channel or NOTHING, *crossed, alarm.file, alarm.sample
 
 
 def _across(lives: Sequence[ToolRun]) -> int:

@@ -260,9 +260,11 @@ class Session:
             evidence = self.evidence if is_reported(before.model) else None
             if isinstance(event, TraceEvent) and before.model:
                 evidence = None
-            for part in (self.state_file, self._excerpts, evidence):
+            for part in (self.state_file, self._excerpts):
                 if part:
                     part.notice(event)
+            if evidence:
+                evidence.notice(event, self.monitor)
             if self.recorder:
                 self.recorder.notice(event, before.model)
             if isinstance(event, EntryEvent | CutEvent | NoCutEvent):
