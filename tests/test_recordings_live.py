@@ -174,5 +174,7 @@ def test_a_new_header_is_read_in_its_own_order(most):
     stream += b"Fz,Tz\n" + b"1,2\n" * 300
     samples, _, faults = read(stream + b"Fx,Fz\n" + b"5,1\n" * 300, most)
     assert samples[:900].tolist() == [[1, 2]] * 900
-    assert len(samples) == 1200 and np.isnan(samples[900:]).all()
-    assert set(faults) == {"line 904: the new header has no column 'Tz'"}
+    assert (
+        len(samples) == 1200 and (samples[900:, 0] == 1).all() and np.isnan(samples[900:, 1]).all()
+    )
+    assert faults[0] == "line 905, 'Tz': the value is missing"

@@ -18,7 +18,7 @@ from flank.describing import wording
 from flank.describing.inspection import Facts
 from flank.describing.models import describe_model, states_of
 from flank.evaluation.lives import ToolRun
-from flank.events import NoCutEvent
+from flank.events import AlarmEvent, NoCutEvent
 from flank.files import PathLike, write_whole
 from flank.network import Array
 from flank.report import charts, features
@@ -31,6 +31,7 @@ CUTS_SHOWN = 3
 ACROSS = 3
 FRONT_ENDS = {
     "envelope": "envelope (level and spread)",
+    "ratios": "envelope (level and spread)",
     "raw": f"signal (averaged down to {SHAPE_POINTS} points at most)",
     "spectrum": "mean spectrum",
 }
@@ -68,17 +69,14 @@ def write_page(path: PathLike, findings: Findings, evidence: Evidence) -> None:
         lstrip_blocks=True,
     )
     templates.filters["counted"] = wording.counted
-    alarms = [
-        (life.name, cut or NOTHING, wording.ALARMS[a.kind], a.channel or NOTHING, a.file, a.sample)
-        for life in lives
-        for cut, a in life.alarms
-    ]
+    alarms = [(life.name, cut or NOTHING, *_facts(a)) for life in lives for cut, a in life.alarms]
     checksum = ("Model SHA-256", hashlib.sha256(model.data).hexdigest())
     page = templates.get_template("report.html").render(
         findings=findings,
         model=model,
         simulated=wording.SIMULATED,
         curves=_curves(findings, evidence),
+        is_measured=any(life.measured or len(charts.read(life, model.target)[0]) for life in lives),
         across=_across(lives),
         segmentation=_segmentation(lives, evidence),
         reconstructions=_reconstructions(evidence),
@@ -93,6 +91,11 @@ def write_page(path: PathLike, findings: Findings, evidence: Evidence) -> None:
     write_whole(path, page.encode(errors="backslashreplace"))
 
 
+def _facts(alarm: AlarmEvent) -> tuple[object, ...]:
+    crossed = (NOTHING if x is None else f"{x:.4g}" for x in (alarm.value, alarm.limit))
+    return wording.ALARMS[alarm.kind], alarm.channel or NOTHING, *crossed, alarm.file, alarm.sample
+
+
 def _across(lives: Sequence[ToolRun]) -> int:
     return 2 if len(lives) == 4 else max(1, min(len(lives), ACROSS))
 
@@ -101,7 +104,7 @@ def _curves(findings: Findings, evidence: Evidence) -> list[Panel]:
     model, lives = evidence.model, findings.summary.lives[:MOST_CURVES]
     if not model.target or not any(life.counted for life in lives):
         return []
-    tops = [life.highest for life in lives]
+    tops = [max([life.highest, *charts.read(life, model.target)[1]]) for life in lives]
     # One scale for most tools, but one run far past the limit must not flatten the rest.
     usual_top = max(float(np.quantile(tops, 0.75)), 1.1 * (findings.limit or 0)) or 1
     panels = []
@@ -160,7 +163,7 @@ def _reconstructions(evidence: Evidence) -> dict[str, Any] | None:
             return None
         caption = f"{wording.percent(features.explained(shapes[:, at], rebuilt))} rebuilt"
         part = slice(None)
-        if kind == "envelope":  # draw whichever differs more from cut to cut
+        if kind in ("envelope", "ratios"):  # draw whichever differs more from cut to cut
             levels, spreads = shapes[:, at].var(axis=0).reshape(-1, 2).sum(axis=0)
             part = slice(int(spreads > levels), None, 2)
             caption = f"{'spread' if spreads > levels else 'level'}; {caption}"

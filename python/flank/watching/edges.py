@@ -5,11 +5,14 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from flank.files import write_whole
 
 EDGES_FILE = ".edges.json"
+
+MarkOf = Callable[[str | None], str | None]  # from a tool's id
 
 
 def mark_of(state: Path, edge: int) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from itertools import count
@@ -22,7 +22,7 @@ from flank.model import Model
 from flank.monitor.excerpts import KEPT_VALUES, Excerpt
 from flank.signals import MAX_NAME_BYTES
 from flank.watching.context import clocks_of
-from flank.watching.edges import Edges
+from flank.watching.edges import Edges, MarkOf
 from flank.watching.options import ContextValue
 from flank.watching.tools import Say
 
@@ -41,7 +41,7 @@ class Recorder:
         model: Model,
         source: Campaign | None,
         say: Say,
-        mark_of: Callable[[str | None], str | None],
+        mark_of: MarkOf,
     ) -> None:
         if source and same_file(folder, source.folder):
             raise FlankError(f"{folder}: is the campaign being replayed; record into another")
@@ -101,14 +101,15 @@ class Recorder:
     def add(self, excerpt: Excerpt, context: Mapping[str, ContextValue | None]) -> None:
         """Windows that follow each other share a file, so they wait for `flush`."""
         cut, setup = excerpt.cut, self._campaign.setup
-        known = {name: value for name, value in context.items() if value is not None}
-        if cut.tool is None or cut.cut is None or len(known) < len(context):
+        known = {n: value for n in setup.context_names if (value := context.get(n)) is not None}
+        if cut.tool is None or cut.cut is None or len(known) < len(setup.context):
             self._say(f"Cut {cut.cut} is not recorded, since its tool or context is not known.")
             return
         if self._windows:
             last = self._windows[-1].cut
-            if (last.tool, last.cut, last.end, self._context) != (
+            if (last.tool, last.operation, last.cut, last.end, self._context) != (
                 cut.tool,
+                cut.operation,
                 cut.cut - 1,
                 cut.start,
                 known,
@@ -169,6 +170,7 @@ class Recorder:
             name,
             np.concatenate([window.samples for window in windows]),
             context=self._context,
+            operation=last.operation,
             first_cut=None if is_next else first,
             start_wear_mm=_wear_mm(before) if before else None,
             wear_mm=_wear_mm(after) if after else None,
