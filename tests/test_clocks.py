@@ -91,8 +91,12 @@ def test_a_setting_that_rose_in_training_keeps_its_range(tmp_path):
 
 
 def test_a_declared_clock_that_goes_back_is_named(tmp_path):
-    with pytest.raises(flank.FlankError, match=r"line 6: the clock x goes back from line 5"):
-        campaign(tmp_path, lambda _, cut: cut % 5, clocks=("x",))
+    with pytest.raises(flank.FlankError, match="the clock x goes back from line 5"):
+        campaign(tmp_path / "written", lambda _, cut: cut % 5, clocks=("x",))
+    settings = campaign(tmp_path / "read", lambda _, cut: cut % 5).folder / "campaign.toml"
+    settings.write_text('clocks = ["x"]\n' + settings.read_text())
+    with pytest.raises(flank.FlankError, match="line 6: the clock x goes back from line 5"):
+        flank.load_campaign(settings.parent)
 
 
 def test_a_worn_milling_tool_with_a_stuck_clock_is_never_told_to_continue():
