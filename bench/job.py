@@ -41,6 +41,7 @@ def score(seed: int, models: Mapping[str, flank.Model]) -> Counter[str]:
             tally["breakage stopped"] += any(0 <= delay <= 10 for delay in delays)
     chipped = next(played for played in job if played.cut.happened == "chipped")
     tally["chip flagged"] += bool(chipped.warning or chipped.alarms)
+    tally["chip stopped"] += bool(chipped.alarms)
     tally["batch warned"] += any(p.warning for p in job if p.cut.happened == "new_batch")
     return tally
 
@@ -57,6 +58,7 @@ def main(jobs: int) -> None:
         print(f"  cuts miscounted: {total['miscounts']}")
         print(f"  new batch warned of in its first part: {total['batch warned']} of {jobs}")
         print(f"  chip flagged in its first cut: {total['chip flagged']} of {jobs}")
+        print(f"    by an alarm, and not just a warning: {total['chip stopped']}")
         print(f"  breakage stopped within 10 samples: {total['breakage stopped']} of {jobs}")
 
 

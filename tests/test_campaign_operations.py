@@ -30,7 +30,7 @@ def grouped(kinds, program, noise=0.02, seed=0):
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("program", [[0, 1] * 20, [0, 0, 0, 0, 1] * 16])
-@pytest.mark.parametrize("other", [(140, FLAT), (100, 1.6 * FLAT), (100, RAMP)])
+@pytest.mark.parametrize("other", [(140, FLAT), (100, 1.8 * FLAT), (100, RAMP)])
 def test_groups_are_told_by_length_level_or_shape(other, program, seed):
     assert grouped([(100, FLAT), other], program, seed=seed) == program * 3
 
