@@ -44,7 +44,10 @@ void feed_follow(Feed* feed, const Motion* now, bool is_feeding, float period_s)
   if (is_feeding && has_speeds) {
     follow_ramps(feed, now, period_s);
     follow_mode(feed, now);
-    if (!feed->is_planned_ramp) feed->planner_share = planner_share(feed, now);
+    const float share = planner_share(feed, now);
+    /* A ramp out of a slow corner must not leave its load to be judged by the corner's feed. */
+    feed->planner_share =
+        feed->is_planned_ramp ? fmaxf(feed->planner_share, fminf(share, 1)) : share;
   } else if (is_feeding) {
     feed->planner_share = 1;
   }

@@ -55,7 +55,7 @@ void tell_operator(const char* name, const Spindle* spindle, uint32_t period_ns)
   }
   if (news->alarm) explain_alarm(name, spindle);
   if (news->reading_refused) explain_reading(name, spindle);
-  if (news->room_ran_out && status->wear.reason == FLANK_REASON_TOO_MANY_TOOLS) {
+  if (news->room_ran_out && spindle->lack == FLANK_REASON_TOO_MANY_TOOLS) {
     complain("%s: %s: no room to remember this tool: raise tools=", name, status->tool);
   } else if (news->room_ran_out) {
     complain("%s: %s: no room to learn this operation: raise operations=", name, status->tool);

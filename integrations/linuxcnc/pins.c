@@ -198,7 +198,7 @@ void pins_write(Pins* pins, const Spindle* spindle, const Source* source, bool s
   *pins->state_fault = state_fault;
   *pins->limit_refused = spindle->limit.is_refused || spindle->load_limit.is_refused;
   *pins->reading_refused = spindle->reading_is_refused;
-  *pins->no_room = spindle->has_no_room;
+  *pins->no_room = spindle->lack != FLANK_REASON_NONE;
   *pins->tools = status->tools;
   *pins->operations = status->operations;
 

@@ -139,8 +139,10 @@ static void mount_tool(Spindle* spindle, const Period* period, uint32_t number, 
   update_status(spindle, period);
   spindle->tool_is_undeclared = status->wear.reason == FLANK_REASON_NO_TOOL;
   spindle->reading_is_refused = false;
-  /* It was saved under another magazine. Declaring it anew would lift the advice to change. */
-  if (strcmp(status->model, model) != 0 && status->wear.advice != FLANK_ADVICE_CHANGE) {
+  spindle->lack = FLANK_REASON_NONE;
+  /* It was saved under another magazine. Declaring it anew must lift no warning. */
+  if (strcmp(status->model, model) != 0 && status->wear.advice != FLANK_ADVICE_CHANGE &&
+      status->wear.reason != FLANK_REASON_COUNT_UNCERTAIN) {
     flank_new_tool_with(spindle->monitor, id, status->cuts, model);
     spindle->news.model_changed = true;
   }
@@ -270,13 +272,17 @@ static void follow_breaks(Spindle* spindle, const Period* period) {
 
 static void note_room(Spindle* spindle) {
   const flank_status* status = &spindle->status;
-  /* For a tool that was never declared, that is the only reason given. */
-  const bool has_no_room = status->wear.reason == FLANK_REASON_TOO_MANY_TOOLS ||
-                           status->wear.reason == FLANK_REASON_TOO_MANY_OPERATIONS ||
-                           (spindle->tool_is_undeclared && status->learning &&
-                            status->operations == spindle->most_operations);
-  spindle->news.room_ran_out = has_no_room && !spindle->has_no_room;
-  spindle->has_no_room = has_no_room;
+  flank_reason lack = status->wear.reason;
+  /* A tool that was never declared has only that for a reason, and goes unguarded all the same. */
+  if (spindle->tool_is_undeclared && status->learning &&
+      status->operations == spindle->most_operations && (status->cutting || spindle->lack)) {
+    lack = FLANK_REASON_TOO_MANY_OPERATIONS;
+  }
+  if (lack != FLANK_REASON_TOO_MANY_TOOLS && lack != FLANK_REASON_TOO_MANY_OPERATIONS) {
+    lack = FLANK_REASON_NONE;
+  }
+  spindle->news.room_ran_out = lack && lack != spindle->lack;
+  spindle->lack = lack;
 }
 
 void spindle_step(Spindle* spindle, const Period* period) {

@@ -38,7 +38,8 @@ typedef struct {
   Feed feed;
   Limit limit, load_limit;
   bool stopped_by_fault; /* until acknowledged, so the feed never restarts by itself */
-  bool bridge_is_dead, reading_is_refused, has_no_room;
+  bool bridge_is_dead, reading_is_refused;
+  flank_reason lack; /* of room for this tool or operation, or none */
 
   Inputs last;
   FreshEdge fresh_edge;

@@ -12,14 +12,16 @@ INTEGRATION = needs.ROOT / "integrations" / "linuxcnc"
 PERIOD_NS = 1_000_000
 THREAD = f"loadrt threads name1=servo-thread period1={PERIOD_NS}"
 OUTPUTS = {
-    **dict.fromkeys(["estimate", "low", "high"], "f"),
+    **dict.fromkeys(["estimate", "low", "high", "load"], "f"),
     **dict.fromkeys(["remaining-cuts", "advice", "reason"], "s"),
     **dict.fromkeys(["cuts", "frames", "backlog", "alarm-kinds"], "u"),
     **dict.fromkeys(["cut-done", "change-tool", "alarm", "sensor-fault", "feed-inhibit"], "b"),
+    **dict.fromkeys(["learning", "no-room"], "b"),
 }
 COMMANDS = {
     **dict.fromkeys(["tool-number", "motion-type"], "s"),
-    **dict.fromkeys(["stream-break", "fresh-edge", "acknowledge", "start-cut"], "b"),
+    **dict.fromkeys(["stream-break", "fresh-edge", "acknowledge", "start-cut", "end-cut"], "b"),
+    "operation": "f",
 }
 ADVICE = ["unknown", "continue", "change_soon", "change"]
 TRAVERSE, FEED = 1, 2
@@ -95,11 +97,11 @@ class Session:
         table = np.loadtxt(io.StringIO(text), ndmin=2)
         return np.rec.fromarrays(table.T, names=[name.replace("-", "_") for name in OUTPUTS])
 
-    def play(self, *parts):
+    def play(self, *parts, then=TRAVERSE):
         """Starts the thread, gives the pins a row a period, and returns OUTPUTS for each."""
         rows = np.vstack(parts)
         rest = rows[-1:].copy()
-        rest[:, -len(COMMANDS) + 1] = TRAVERSE
+        rest[:, -len(COMMANDS) + 1] = then
         (self.folder / "rows").write_text(as_text(np.vstack([rows, rest])))
         self.shell("halstreamer rows")
         self.shell("halcmd start")
@@ -112,6 +114,7 @@ class Machine:
     def __init__(self, module, folder):
         self.folder, self.sandbox = folder, [INTEGRATION / "sandbox", module]
         self.state = folder / "flank.0.state"
+        self.source = "model=model.flank"
         folder.chmod(0o777)
 
     def use(self, model):
@@ -126,7 +129,7 @@ class Machine:
     def session(self, arguments, *lines):
         """With the thread not yet started. `sampler` will note OUTPUTS in every period."""
         command = self.halrun(
-            f"loadrt flank model=model.flank period={PERIOD_NS} {arguments}",
+            f"loadrt flank {self.source} period={PERIOD_NS} {arguments}",
             f"loadrt sampler depth={DEPTH} cfg={''.join(OUTPUTS.values())}",
             *(f"net {pin} flank.0.{pin} sampler.0.pin.{i}" for i, pin in enumerate(OUTPUTS)),
             *lines,

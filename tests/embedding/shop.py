@@ -14,7 +14,7 @@ PERIOD_S = 975e-6
 SETTLING_PERIODS = 100
 
 
-def start_linuxcnc(machine, **settings):
+def start_linuxcnc(machine, *hal_files, **settings):
     """The command that starts it, with `settings` in place of those in machine.ini."""
     needs.program("linuxcnc")
     shutil.copytree(Path(__file__).with_name("machine"), machine.folder, dirs_exist_ok=True)
@@ -23,12 +23,14 @@ def start_linuxcnc(machine, **settings):
     ini = machine.folder / "machine.ini"
     lines = [line.partition(" = ") for line in ini.read_text().splitlines()]
     ini.write_text("".join(f"{key}{sign}{settings.get(key, old)}\n" for key, sign, old in lines))
+    with (machine.folder / "probes.hal").open("a") as last:
+        last.writelines(f"source {name}\n" for name in hal_files)
     return [*machine.sandbox, "linuxcnc", "-r", "machine.ini"]
 
 
 class Operator(Session):
-    def __init__(self, machine, **settings):
-        super().__init__(start_linuxcnc(machine, **settings), machine.folder)
+    def __init__(self, machine, *hal_files, **settings):
+        super().__init__(start_linuxcnc(machine, *hal_files, **settings), machine.folder)
 
     def ask(self, expression):
         """Evaluated by screen.py."""
@@ -90,12 +92,12 @@ class Operator(Session):
         self.signal("confirmed", 1)
         wait_until(lambda: not self.get("tool-change"))
         self.signal("confirmed", 0)
-        self.finish()
 
     def change_tool(self, number):
         if self.get("tool-number") != number:
             self.ask_for_tool(number)
             self.confirm_tool()
+            self.finish()
 
     def fault_when(self, signal):
         """A sensor fault in the first feed move in which `signal`, of probes.hal, is true."""
@@ -113,11 +115,11 @@ class Operator(Session):
         wait_until(lambda: self.get("frames") == goal)
 
     def path(self):
-        """x, z and feed-inhibit in each period since this was last asked."""
+        """x, z, feed-inhibit and actual-feed in each period since this was last asked."""
         self.wait_periods(2)
         text = self.shell("halsampler -n $(halcmd getp sampler.0.curr-depth)")
         table = np.loadtxt(io.StringIO(text.removeprefix("overrun\n")), ndmin=2)
-        return np.rec.fromarrays(table.T, names=["x", "z", "inhibited"])
+        return np.rec.fromarrays(table.T, names=["x", "z", "inhibited", "feed"])
 
     def position(self):
         return self.get("joint.0.motor-pos-cmd"), self.get("joint.1.motor-pos-cmd")

@@ -46,6 +46,10 @@ def attempt(machine, *lines, **options):
         (f"{PINS} state=model.flank", "model.flank: cannot be used as the tools' state"),
         (f"{PINS} state=absent/state", "absent/state: cannot be written"),
         ("model=model.flank,model.flank period=100000 state=a,./a", "./a: is in use"),
+        (f"{PINS} channels=a", "give model= or channels="),
+        ("channels=a:a period=100000", "give up to 16 different names"),
+        ("channels=a trigger=a period=100000", "trigger=a is not a channel and a threshold"),
+        ("channels=a trigger=b:5 period=100000", "b is not one of channels="),
         (f"{PINS} tools=0", "tools=0 is not from 1 to 4096"),
         ("model=model.flank,model.flank period=100000 state=a,a", "cannot share the state a"),
         ("model=model.flank,model.flank period=100000 state=flank.1.state", "cannot share"),
@@ -58,6 +62,22 @@ def test_refuses_at_load(drills, arguments, cause):
     assert (drills.folder / "model.flank").read_bytes() == drills.model.data
     left = {file.name for file in drills.folder.iterdir() if file.suffix != ".lock"}
     assert left == {"model.flank", "test.hal"}
+
+
+@pytest.mark.parametrize(
+    ("listed", "cause"),
+    [
+        ("1-4 none\n\n3 none", "tools.txt, line 3: tool 3 is listed twice"),
+        ("1,2 none", "tools.txt, line 1: write tools from 1 and their model"),
+        ("1 absent", "absent: No such file"),
+        ("1 model.flank", "model.flank: has other channels or another rate"),
+    ],
+)
+def test_refuses_a_magazine_with_the_place_and_cause(drills, listed, cause):
+    (drills.folder / "tools.txt").write_text(listed)
+    done = attempt(drills, "loadrt flank channels=a magazine=tools.txt period=100000")
+    assert done.returncode != 0
+    assert cause in done.stderr
 
 
 def test_a_rounded_period_that_the_model_does_not_suit_is_refused_with_the_remedy(drills):
@@ -116,7 +136,9 @@ def test_each_spindle_has_its_own_model_pins_and_state(drills, real):
 
 
 def test_a_hanging_disk_holds_nothing_up_and_loses_nothing(machine, build, simulated):
-    sources = [INTEGRATION / name for name in ("feed.c", "files.c", "magazine.c", "saver.c", "spindle.c")]
+    sources = [
+        INTEGRATION / name for name in ("feed.c", "files.c", "magazine.c", "saver.c", "spindle.c")
+    ]
     sources += [
         needs.ROOT / "tests" / "embedding" / "stalling_disk.c",
         build / "cpp" / "libflank.a",

@@ -1,5 +1,6 @@
 """flank.hal in a whole simulated machine. Most tests share one, since it takes seconds to start."""
 
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -113,6 +114,71 @@ def test_a_refused_limit_is_explained_and_the_models_own_holds(operator):
     operator.wait_periods(300)
     operator.set("limit", 0)
     assert not operator.messages()
+
+
+def test_a_reading_moves_the_estimate_unless_it_is_refused(operator):
+    fresh(operator, 1, holes=1)
+    own = operator.get("estimate")
+    for reading in ("nan", -1, 9):
+        operator.signal("flank-reading", reading)
+        operator.press("measured")
+        assert (operator.get("reading-refused"), operator.get("estimate")) == (True, own)
+        assert operator.next_message().endswith(f"{reading} mm was refused: it is implausible")
+    operator.signal("flank-reading", 2 * own)
+    operator.press("measured")
+    assert not operator.get("reading-refused")
+    assert own < operator.get("estimate") < 2 * own
+
+
+def test_a_bridge_that_stops_is_a_fault_until_it_runs_and_is_acknowledged(operator):
+    fresh(operator, 1, holes=1)
+    (bridge,) = re.findall(r"flank-bridge +(\d+)", operator.shell("halcmd show comp"))
+    operator.shell(f"kill -STOP {bridge}")
+    try:
+        assert "flank-bridge has stopped" in operator.next_message()
+        operator.press("acknowledge")
+        operator.press("fresh-edge")
+        assert all(map(operator.get, ["bridge-fault", "sensor-fault", "feed-inhibit"]))
+        assert (advice(operator), operator.get("cuts")) == ("unknown", 1)
+        operator.mdi("M49", "G0 X1000")
+        wait_until(lambda: operator.get("motion-type"))
+        assert operator.stopped_at()[0] < 0.1
+    finally:
+        operator.shell(f"kill -CONT {bridge}")
+    wait_until(lambda: not operator.get("bridge-fault"))
+    assert (advice(operator), operator.get("feed-inhibit")) == ("continue", True)
+
+
+@pytest.mark.parametrize("feed", [FEED, "G95 G1 Z-1000 F0.2", "G93 G1 Z-1000 F0.1"])
+def test_the_actual_feed_follows_the_override_and_a_pause(operator, feed):
+    operator.mdi(feed)
+    for command, share in [
+        ("feedrate(0.7)", 0.7),
+        ("auto(AUTO_PAUSE)", 0),
+        ("feedrate(1)", 0),
+        ("auto(AUTO_RESUME)", 1),
+    ]:
+        operator.do(command)
+        wait_until(lambda share=share: abs(operator.get("actual-feed") - share) < 0.001)
+
+
+def test_planned_ramps_rapids_and_dwells_are_no_change_of_feed(operator):
+    moves = ["G1 Z-5 F3000", "X5", "G4 P0.02", "G0 Z0", "G95 G1 Z-2 F2", "G94 X0 F2000", "Z0"]
+    operator.run("G61.1 G1 X0.5 F600", "G4 P0.01", *moves, "G64")
+    operator.finish()
+    path = operator.path()
+    assert path.feed[np.argmax(path.x >= 0.5) :] == pytest.approx(1, abs=0.02)
+    assert path.z.min() == -5
+
+
+def test_a_slow_corner_is_an_override_that_ends_with_it(operator):
+    operator.run("G64 P0.2 G1 X5 F3000", "Z-4", "G64")
+    operator.finish()
+    path = operator.path()
+    corner = (path.x > 4.9) & (path.z > -0.4) & (path.z < -0.1)
+    speed = np.hypot(np.gradient(path.x), np.gradient(path.z)) / PERIOD_S
+    assert path.feed[corner] == pytest.approx(speed[corner] / 50, abs=0.03)
+    assert (path.feed[corner].max() < 0.7, path.feed[-1]) == (True, pytest.approx(1))
 
 
 def test_flank_monitor_is_refused_the_state_that_linuxcnc_uses(operator):
@@ -284,6 +350,7 @@ def test_fresh_edge_at_the_prompt_belongs_to_the_incoming_tool(operator):
     operator.press("fresh-edge")
     operator.set("uncounted-cuts", 0)
     operator.confirm_tool()
+    operator.finish()
     assert [cuts_of(operator, tool) for tool in (2, 1)] == [7, 1]
 
     operator.ask_for_tool(2)
