@@ -39,7 +39,11 @@ def live(model, data, **options):
 
 
 def told(events):
-    return [getattr(event, "kind", event.reason or event.event) for event in events]
+    """Each event's kind of alarm, or its reason for having no advice, or else its type."""
+    return [
+        getattr(event, "kind", (event.advice == "unknown" and event.reason) or event.event)
+        for event in events
+    ]
 
 
 def state_of(cli, path="s"):
@@ -143,7 +147,7 @@ def test_a_source_that_starts_late_is_told_of_and_is_no_fault(model, holes):
 
     with os.fdopen(reader, "rb") as pipe:
         watch(model, ["-"], Options(timeout=0.1), on_event=events.append, say=say, pipe=pipe)
-    assert "No sample" in remarks[-1] and not events
+    assert any("No sample" in remark for remark in remarks) and not events
 
 
 def test_holes_that_a_time_column_skips_make_the_count_uncertain(model, holes):

@@ -49,7 +49,7 @@ def test_a_campaign_a_folder_and_files_agree(cli, model, drills, holes):
 def test_a_recording_without_a_cut_is_counted_and_said_aside(cli, model, holes):
     Path("idle.csv").write_text("".join(holes[0].read_text().splitlines(True)[:200]))
     said = cli("monitor", model, "idle.csv", holes[1], "--json")
-    assert [line["cut"] for line in said.lines] == [2]
+    assert [line.get("kind") or line["cut"] for line in said.lines] == ["missing_tool", 2]
     assert "idle.csv: no cut found" in said.err
 
 

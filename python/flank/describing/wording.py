@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from flank.events import AlarmEvent, CutEvent, GapEvent, Status
+    from flank.events import AlarmEvent, CutEvent, GapEvent, ReadingEvent, Status
     from flank.model import Model
 
 SIMULATED = "Simulated data: it shows how flank works, and proves nothing about real tools."
@@ -45,6 +45,11 @@ REASONS = {
     "outlived": "it has far outlived every tool in training",
     "bad_clock": "a clock in the context fell, stalled or jumped",
     "no_trigger": "the tool seems to cut, but the trigger does not fire",
+    "learning": "still learning what good cuts look like",
+    "no_first_cuts": "its first cuts were not seen",
+    "too_many_operations": "there is no room to learn this operation",
+    "no_model": "its model has not been added",
+    "override": "the feed was held or overridden",
 }
 TARGETS = {
     "wear_mm": "flank wear",
@@ -84,7 +89,7 @@ def error(value: float | None, target: str | None) -> str:
     return f"{value:.1%} of life"
 
 
-def estimate(wear: CutEvent | Status, target: str | None) -> str:
+def estimate(wear: CutEvent | ReadingEvent | Status, target: str | None) -> str:
     """Such as `0.104 mm (0.091 to 0.118)`, or a wear state and its probability."""
     if wear.state is not None and wear.probabilities:
         return f"{wear.state} ({max(wear.probabilities):.0%} likely)"
@@ -97,7 +102,7 @@ def estimate(wear: CutEvent | Status, target: str | None) -> str:
     return f"{text} ({wear.low:{form}} to {wear.high:{form}})"
 
 
-def advice(wear: CutEvent | Status) -> str:
+def advice(wear: CutEvent | ReadingEvent | Status) -> str:
     text = wear.advice.replace("_", " ")
     if wear.reason and wear.reason != "limit":
         return f"{text} ({REASONS.get(wear.reason, wear.reason)})"
@@ -109,7 +114,12 @@ def advice(wear: CutEvent | Status) -> str:
 def alarm(event: AlarmEvent) -> str:
     channel = f" in {event.channel}" if event.channel else ""
     source = "the stream" if event.file in ("-", None) else event.file
-    return f"{ALARMS[event.kind]}{channel} at sample {event.sample} of {source}"
+    during = f", in {event.operation}" if event.operation else ""
+    text = f"{ALARMS[event.kind]}{channel} at sample {event.sample} of {source}{during}"
+    if event.value is None or event.limit is None:
+        return text
+    side = "above" if event.value > event.limit else "below"
+    return f"{text}: {event.value:.4g} is {side} the limit of {event.limit:.4g}"
 
 
 def alarms(kinds: Iterable[str]) -> str:
