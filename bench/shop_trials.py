@@ -24,13 +24,18 @@ class Trial:
     step: float = 1  # a further gain, from half of the tool's life on
     joined: float = 0  # the share of life that went unwatched
     first_reading: int | None = None  # it and every third after it go to `measured`
+    readings: int | None = None  # at most
 
 
 GAINS = {f"loads x{gain}": Trial(gain) for gain in (0.7, 0.85, 1.15, 1.3)}
 GAINS |= {f"own gains {seed}": Trial(own_gains=seed) for seed in range(3)}
 GAINS |= {f"step x{step}": Trial(step=step) for step in (0.85, 1.15)}
 READINGS = {f"readings {first}": Trial(first_reading=first) for first in range(3)}
-TRIALS = {"plain": Trial(), **GAINS, "joined at 80%": Trial(joined=0.8), **READINGS}
+JOINED = {
+    "joined at 80%": Trial(joined=0.8),
+    "joined at 50%, read once": Trial(joined=0.5, first_reading=0, readings=1),
+}
+TRIALS = {"plain": Trial(), **GAINS, **JOINED, **READINGS}
 
 
 @dataclass(frozen=True)
@@ -64,7 +69,8 @@ class Tool:
             gains = np.random.default_rng([self.index, trial.own_gains]).uniform(
                 0.85, 1.15, len(gains)
             )
-        given = np.flatnonzero(self.truth >= 0)[trial.first_reading :: 3]
+        given = (done + np.flatnonzero(self.truth[done:] >= 0))[trial.first_reading :: 3]
+        given = given[: trial.readings]
         given = () if trial.first_reading is None or model.target != "wear_mm" else given
 
         monitor, points, stops = flank.Monitor(model, max_tools=1, ring_frames=1), [], []

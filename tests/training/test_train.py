@@ -121,6 +121,15 @@ def test_a_tool_that_started_part_worn_is_labelled_and_replayed_from_there(campa
     np.testing.assert_allclose(found, truth, atol=0.15 * LIMIT)
 
 
+def test_a_tool_that_started_part_worn_has_no_known_life(tmp_path):
+    shop = toy_shop.campaign(tmp_path, lives=(4, 4), every=0, ended=(0, 1))
+    first, *others = shop.recordings
+    shop = replace(shop, recordings=(replace(first, start_wear_mm=0.1), *others))
+    front_end = front_end_of(shop, QUICK)
+    examples, _ = examples_of(shop, gather(shop, front_end), front_end, "life_used")
+    np.testing.assert_equal(examples.labels, [np.nan] * 4 + [0.25, 0.5, 0.75, 1])
+
+
 def test_tools_pulled_early_do_not_shorten_life(tmp_path):
     shop = toy_shop.campaign(tmp_path, lives=(20,) * 7, every=0, ended=range(4))
     kept = [r for r in shop.recordings if r.tool < "T4" or r.file[-6:-4] <= "08"]

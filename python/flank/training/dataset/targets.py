@@ -29,13 +29,14 @@ def by_tool(cuts: Sequence[Cut]) -> dict[str, list[Cut]]:
 
 
 def measurements(cuts: Sequence[Cut], target: Target) -> Array:
-    """The truth at each of one tool's cuts, or NaN. A tool pulled early has no known life."""
+    """The truth at each of one tool's cuts, or NaN. A life is known from its start to its end."""
     if target == "wear_mm":
         return np.array([cut.recording.wear_mm if cut.is_last else None for cut in cuts], float)
     last = [cut for cut in cuts if cut.recording.end_of_life and not cut.recording.pulled]
     if len(last) > 1 and last[-1].problem:  # what a breaking tool leaves is not one more cut
         last.pop()
-    life = last[-1].number if last else np.nan
+    has_unknown_past = cuts[0].recording.start_wear_mm and not cuts[0].recording.first_cut
+    life = last[-1].number if last and not has_unknown_past else np.nan
     return np.array([cut.number / life if cut.number <= life else np.nan for cut in cuts])
 
 
