@@ -35,9 +35,8 @@ def describe_model(model: Model) -> Inspection:
     facts += [("States", ", ".join(states_of(model)))] if states_of(model) else []
     facts += setup_facts(model.setup)
     facts += [("Network", _in_words(network))] if network else []
-    alarms = ["breakage", "overload"] if model.has_guard else []
-    alarms += ["missing tool"] if model.setup.trigger else []
-    facts += [("Guard", ", ".join(alarms) or "none")]
+    alarms = ["breakage", "overload", *(["missing tool"] if model.setup.trigger else [])]
+    facts += [("Guard", ", ".join(alarms) + ("" if model.has_guard else ", once it has learned"))]
     facts += training_facts(model)
     simulated = [wording.SIMULATED_MODEL] if data["simulated"] else []
     return Inspection(data, facts, warnings=(*simulated, *warnings_of(model)))
@@ -45,10 +44,7 @@ def describe_model(model: Model) -> Inspection:
 
 def warnings_of(model: Model) -> list[str]:
     noted: list[str] = model.notes.get("warnings", [])
-    if model.has_guard:
-        return noted
-    # A stored model of release 0.1 claims alarms whether it has a guard or not.
-    return [wording.NO_GUARD, *(line.replace("raises alarms but ", "") for line in noted)]
+    return noted if model.has_guard else [wording.NO_GUARD, *noted]
 
 
 def states_of(model: Model) -> tuple[str, ...]:

@@ -12,8 +12,8 @@ if TYPE_CHECKING:
 SIMULATED = "Simulated data: it shows how flank works, and proves nothing about real tools."
 SIMULATED_MODEL = "The model was trained on simulated data. Do not use it on a real machine."
 NO_GUARD = (
-    "This model has no guard, as no channel was steady enough in training: "
-    "it cannot tell a breakage or an overload."
+    "This model starts with no guard. It cannot tell a breakage or an overload until it has "
+    "learned from three good cuts that are alike."
 )
 
 ALARMS = {
@@ -60,9 +60,7 @@ TARGETS = {
 
 
 def purpose(model: Model) -> str:
-    if model.target or model.has_guard:
-        return TARGETS.get(model.target, str(model.target))
-    return "cut counts and sensor faults only"
+    return TARGETS.get(model.target, str(model.target))
 
 
 def counted(count: int, noun: str) -> str:

@@ -122,8 +122,8 @@ def _verdict(
         return f"{words} {whom}", detail, "stop" if found[0][0] in list(groups)[:2] else "caution"
     if not any(life.counted for life in lives):
         return "No cut was seen", detail, "caution"
-    if not model.target and not model.has_guard:
-        return "Nothing is known", "This model neither guards a cut nor estimates wear.", "caution"
+    if not model.target and any(status.learning for status in tools.values()):
+        return "Still learning", "The guard has seen too few good cuts to stop one.", "caution"
     if not model.target:
         return (
             "No alarm",
