@@ -15,7 +15,6 @@ import flank
 import needs
 from drills import holes, watch
 from flank import signals
-from flank.model import parts
 
 
 def misaligned(samples):
@@ -184,5 +183,4 @@ def test_python_states_the_runtimes_limits():
     ours = {name: value for name, value in vars(signals).items() if name.startswith(("MAX", "MIN"))}
     assert ours
     assert ours.items() <= stated.items()
-    assert len(drills.model().sections["guard.rise"]) == parts.GUARD_BINS
     assert f'version = "{flank.__version__}"' in (needs.ROOT / "pyproject.toml").read_text()

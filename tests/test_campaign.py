@@ -291,7 +291,9 @@ def test_another_matlab_file_is_not_imported(tmp_path):
 
 
 def test_a_table_says_which_tools_started_part_worn_or_were_pulled(load):
-    table = "tool,file,start_wear_mm,pulled,rpm,material\nA,1.csv,0.1,,6000,x\nA,2.csv,{},yes,6000,x\n"
+    table = (
+        "tool,file,start_wear_mm,pulled,rpm,material\nA,1.csv,0.1,,6000,x\nA,2.csv,{},yes,6000,x\n"
+    )
     rows = load(table=table.format("")).recordings
     assert [(row.start_wear_mm, row.pulled) for row in rows] == [(0.1, False), (None, True)]
     with pytest.raises(FlankError, match=r"line 3.*start_wear_mm belongs on the first row of 'A'"):

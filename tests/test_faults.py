@@ -59,7 +59,7 @@ def test_an_alarm_latches_until_acknowledged_and_its_cut_is_not_learned():
 
 @pytest.mark.parametrize(
     ("sensitivity", "factor", "expected"),
-    [(1, 1.08, []), (2, 1.08, ["overload"]), (0.3, 1.6, [])],
+    [(1, 1.4, []), (2, 1.4, ["overload"]), (0.3, 1.6, [])],
 )
 def test_sensitivity_divides_the_margins(sensitivity, factor, expected):
     *good, last = holes(6)

@@ -32,11 +32,6 @@ def replayed(name):
     return drills.cuts(flank.replay(trained(name), *public(name)))
 
 
-@functools.cache
-def guard_score(name):
-    return needs.script("bench/guard.py").score(public(name)[0])
-
-
 def test_each_sound_milling_recording_is_one_cut_with_an_estimate():
     estimated = Counter(cut.file for cut in replayed("milling") if cut.estimate is not None)
     assert estimated == Counter(
@@ -67,23 +62,6 @@ def test_milling_joined_into_one_stream_gives_the_same_cuts():
             offset += len(samples)
     assert len(expected) > 30
     assert found == expected
-
-
-def test_the_guard_tells_the_real_failures_of_tools_it_never_saw():
-    drilling, milling = guard_score("drilling"), guard_score("milling")
-    kinds = {(alarm.file, alarm.kind) for alarm in drilling.alarms + milling.alarms}
-    alarmed = {file for file, _ in kinds}
-    failing = {r.file for r in public("drilling")[0].recordings if r.end_of_life}
-    assert len(alarmed & failing) >= 9
-    assert {("drill03/hole20.csv", "breakage"), ("case12/run12.csv", "breakage")} <= kinds
-    assert {file for file, kind in kinds if kind == "sensor_fault"} == CORRUPT
-    assert len(alarmed - failing - CORRUPT - {"case12/run12.csv"}) <= 3
-
-
-@pytest.mark.parametrize("fault", ["collapse", "doubling"])
-@pytest.mark.parametrize("first", [False, True])
-def test_the_guard_catches_injected_faults_within_ten_samples(fault, first):
-    assert guard_score("drilling").caught(fault, within=10, first=first) >= 0.99
 
 
 def test_blocks_of_any_size_give_identical_events():

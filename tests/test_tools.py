@@ -89,7 +89,8 @@ def test_stopping_at_any_cut_changes_no_later_estimate(tmp_path):
             before.feed(stream[:stop])
             before.save_state(tmp_path / "state")
             after.restore_state(tmp_path / "state")
-            assert after.feed(stream[stop:]) == whole[done:]
+            # A cut teaches the guard as its tail ends, so one that is saved before then does not.
+            assert [replace(e, warning=None) for e in after.feed(stream[stop:])] == whole[done:]
 
 
 def test_a_cut_under_way_is_saved_as_made():

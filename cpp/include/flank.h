@@ -43,7 +43,8 @@ extern "C" {
 #define FLANK_MAX_OVERRIDE 10
 #define FLANK_MAX_LAG_S 60
 #define FLANK_MAX_LOAD_LIMIT 10
-#define FLANK_MAX_SAMPLE 1e15f /* for a blank model; a trained one knows its sensors' ranges */
+#define FLANK_MAX_SAMPLE \
+  1000000000000000 /* for a blank model; a trained one knows its sensors' ranges */
 #define FLANK_MIN_CUT_SAMPLES 1
 #define FLANK_MAX_CUT_SAMPLES 1073741824
 #define FLANK_MAX_RAW_SAMPLES 262144
@@ -260,8 +261,8 @@ typedef struct flank_options {
   int32_t trace;          /* 0: keep what training needs, see flank_read_trace */
   int32_t unused;         /* was padding, so may hold anything */
   int32_t entry_and_exit; /* 0: also report where each cut's load comes and goes */
-  size_t
-      max_operations; /* twice max_tools, and 32 at least. Each tool's use of one takes a place */
+  size_t max_operations;  /* max_tools, and as many again within 32 to 256. Each tool's use of an
+                             operation takes a place */
 } flank_options;
 
 /* [setup] The model must outlive the monitor. */

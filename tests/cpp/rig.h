@@ -70,7 +70,7 @@ struct Rig {
 };
 
 inline bool identical(const std::vector<flank_event>& a, const std::vector<flank_event>& b) {
-  constexpr size_t kUsed = offsetof(flank_event, wear) + sizeof(flank_wear);
+  constexpr size_t kUsed = offsetof(flank_event, model) + sizeof flank_event::model;
   const auto same = [](const flank_event& x, const flank_event& y) {
     return std::memcmp(&x, &y, kUsed) == 0;
   };

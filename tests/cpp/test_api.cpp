@@ -258,3 +258,30 @@ TEST(subnormal_samples_are_taken_as_zero) {
   rig.feed(hole);
   CHECK(rig.events[0].alarm == FLANK_ALARM_SENSOR_FAULT && rig.events[0].channel == 1);  // flat
 }
+
+TEST(a_blank_model_learns_to_guard_in_a_magazine) {
+  Rig rig(Sample{"envelope", 2, 400});
+  const char* channels[] = {"channel0", "channel1"};
+  flank_blank blank{sizeof blank, channels, 2, 10000, "channel2", 10, 0};
+  flank_model* model;
+  CHECK(flank_model_blank(&blank, &model) == FLANK_BAD_ARGUMENT && !model);
+  blank.trigger = "channel0";
+  CHECK(flank_model_blank(&blank, &model) == FLANK_OK);
+  CHECK(flank_add_model(rig.monitor, FLANK_NO_MODEL, model) == FLANK_BAD_ARGUMENT);
+  CHECK(flank_new_tool_with(rig.monitor, "T1", 0, "tap") == FLANK_BAD_ARGUMENT);
+  CHECK(flank_add_model(rig.monitor, "tap", model) == FLANK_OK);
+  CHECK(flank_new_tool_with(rig.monitor, "T1", 0, "tap") == FLANK_OK);
+  for (unsigned hole = 0; hole < 3; ++hole) {
+    rig.drain();
+    CHECK(rig.status().learning);
+    rig.feed(rig.sample.hole(hole));
+  }
+  auto band = sized<flank_band>();
+  CHECK(flank_get_band(rig.monitor, -1, &band) == FLANK_OK && band.bins == FLANK_BAND_BINS);
+  CHECK(band.low[15] > 20 && band.low[15] < 60 && band.high[15] > 140 && band.high[15] < 200);
+  std::vector<float> broken = rig.sample.hole();
+  std::fill(broken.begin() + broken.size() / 2, broken.end(), 0.f);
+  rig.feed(broken);
+  CHECK(rig.events.size() == 5 && rig.events[3].alarm == FLANK_ALARM_BREAKAGE);
+  flank_model_free(model);
+}

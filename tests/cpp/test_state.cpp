@@ -66,7 +66,7 @@ TEST(merged_changes_stand_for_a_whole_save) {
   Bytes state = rig.state();
   for (unsigned step = 0; step < 1500; ++step) {
     const char* tool = tools[random() % tools.size()];
-    const unsigned choice = random() % 12;
+    const unsigned choice = random() % 15;
     std::vector<float> hole = rig.sample.hole(step);
     if (choice == 0) std::fill(hole.begin() + 25, hole.end(), 0.f);
     if (choice == 1) hole.resize(25);
@@ -77,6 +77,8 @@ TEST(merged_changes_stand_for_a_whole_save) {
     if (choice == 8) flank_relearn(rig.monitor);
     if (choice == 9) flank_acknowledge(rig.monitor);
     if (choice == 10) flank_report_gap(rig.monitor, 1000);
+    if (choice == 11 || choice == 12) flank_set_operation(rig.monitor, tool);
+    if (choice == 13) flank_forget_operation(rig.monitor, tool);
     rig.drain();
     if (random() % 5) continue;
     for (const Bytes& changes : changes_of(rig)) state = merged(state, changes);
@@ -85,13 +87,13 @@ TEST(merged_changes_stand_for_a_whole_save) {
   }
 }
 
-TEST(a_cut_changes_one_tool_and_rest_changes_nothing) {
+TEST(a_cut_changes_a_tool_its_operation_and_its_use_of_that_and_rest_changes_nothing) {
   Rig rig(tiny());
   for (const char* tool : {"A", "B", "C", "D"}) flank_new_tool(rig.monitor, tool, 0);
   rig.drain();
   CHECK(changes_of(rig).size() == 4);
   rig.feed(rig.sample.hole());
-  CHECK(changes_of(rig).size() == 1);
+  CHECK(changes_of(rig).size() == 3);
   std::mt19937 random(1);
   rig.feed(random_values(1000, random));
   CHECK(changes_of(rig).empty());

@@ -176,6 +176,7 @@ TEST(random_use_keeps_the_promises) {
     Rig rig(sample, nullptr, 300);
     const std::vector<float> stream = eventful(sample);
     const char* tools[] = {"A", "B", "C", "D", "E", "F"};
+    const float overrides[] = {0, 0.1f, 0.7f, 1, 1, 1.3f, FLANK_MAX_OVERRIDE};
     uint64_t since_break = 0, now = 0;
     for (size_t step = 0, at = 0; step < 3000; ++step) {
       const size_t frames = std::min<size_t>(random() % 330, rig.frames_in(stream) - at);
@@ -186,6 +187,12 @@ TEST(random_use_keeps_the_promises) {
       if (choice == 0) flank_new_tool(rig.monitor, tools[random() % 6], random() % 3);
       if (choice == 1) flank_select_tool(rig.monitor, tools[random() % 6]);
       if (choice == 2) flank_forget_tool(rig.monitor, tools[random() % 6]);
+      if (choice > 14 && choice < 22) flank_set_override(rig.monitor, overrides[choice - 15]);
+      if (choice == 22) flank_set_operation(rig.monitor, tools[random() % 6]);
+      if (choice == 23) flank_forget_operation(rig.monitor, tools[random() % 6]);
+      if (choice == 24) flank_new_tool_with(rig.monitor, tools[random() % 6], 0, FLANK_NO_MODEL);
+      if (choice == 25) flank_relearn(rig.monitor);
+      if (choice == 26) flank_end_cut(rig.monitor);
       if (choice == 3) flank_start_cut(rig.monitor, 0);
       if (choice > 3 && choice < 12) flank_set_gate(rig.monitor, choice > 4);
       if (choice == 12 && flank_stream_break(rig.monitor) == FLANK_OK) since_break = 0;

@@ -23,10 +23,7 @@ MODEL = STORED / "simulated.flank"
 HOLE = np.load(STORED.parent / "simulated-hole.npy")
 PAGES = (
     "README",
-    *(
-        f"docs/{n}"
-        for n in ["accuracy", "cli", "embedding", "method", "papers", "your-data"]
-    ),
+    *(f"docs/{n}" for n in ["accuracy", "cli", "embedding", "method", "papers", "your-data"]),
 )
 
 
@@ -78,8 +75,17 @@ def test_a_state_keeps_its_counts_advice_alarms_and_guard(model):
     ]
     (cut,) = monitor.feed(HOLE)
     assert (cut.cut, cut.estimate) == (10, pytest.approx(0.0420703, abs=2e-6))
-    heavier = restored(model, "alarmed.state").feed(HOLE * np.float32([1.3, 1, 1, 1]))
-    assert heavier[0].kind == "overload"
+    for gain, expected in (1.2, ("cut", "level")), (1.7, ("alarm", None)):
+        heavier = restored(model, "alarmed.state").feed(HOLE * np.float32([gain, 1, 1, 1]))
+        assert (heavier[0].event, heavier[0].warning) == expected
+
+
+def test_a_models_guard_stops_a_new_tools_first_cut(model):
+    monitor, broken = flank.Monitor(model), HOLE.copy()
+    monitor.new_tool("T1")
+    broken[3000:] = 0
+    assert not monitor.status().learning
+    assert [(e.kind, e.sample < 3010) for e in monitor.feed(broken)[:1]] == [("breakage", True)]
 
 
 def test_a_recorded_campaign_replays_and_grows(model, tmp_path):

@@ -62,7 +62,13 @@ def test_a_reading_belongs_to_the_last_cut_of_its_recording():
         ([cut(2, False, end_of_life=True), cut(3, problem="x", end_of_life=True)], [0.5, 1, NAN]),
         ([cut(4, end_of_life=True, pulled=True)], [NAN, NAN]),
     ],
-    ids=["pulled early", "cuts unrecorded", "broke in its last cut", "debris after it", "on advice"],
+    ids=[
+        "pulled early",
+        "cuts unrecorded",
+        "broke in its last cut",
+        "debris after it",
+        "on advice",
+    ],
 )
 def test_share_of_life(last, expected):
     np.testing.assert_array_equal(measurements([cut(1), *last], "life_used"), expected)

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import toy_shop
 
 import flank
+import toy_shop
 from flank.campaign import Campaign, CampaignWriter
 from flank.campaign.combining import combine
 from flank.signals import CutLength

@@ -23,8 +23,8 @@ void SensorLimits::trust(ModelReader& memory, const Setup& setup) {
     if (rows) std::fill_n(rows, 2 * setup.quads(), all(value));
     return Table{rows, setup.quads()};
   };
-  lowest = filled(-FLANK_MAX_SAMPLE);
-  highest = filled(FLANK_MAX_SAMPLE);
+  lowest = filled(-float(FLANK_MAX_SAMPLE));
+  highest = filled(float(FLANK_MAX_SAMPLE));
   rails = filled(NAN);
   flat = ties = most = filled(INFINITY);
   least = filled(-INFINITY);

@@ -43,7 +43,9 @@ void Band::set(const Setup& setup, const Reference& operation, const Edge* edge,
   count_ = 0;
   if (has_usual) profiles_[count_++] = &edge->usual;
   if (is_loose_) profiles_[count_++] = &operation.start;
-  if (edge && (edge->other_kind == Edge::warned || edge->other_kind == Edge::former))
+  // One window that warned must not widen the band, or the load could climb out of it.
+  if (edge && !setup.repeats &&
+      (edge->other_kind == Edge::warned || edge->other_kind == Edge::former))
     profiles_[count_++] = &edge->other;
 
   const LoadedBins loaded = usual().loaded_bins(operation.lead);
@@ -102,7 +104,8 @@ Band::Limits Band::at(int bin, int q, const Feed::Span& feed, Quad seen) const {
                            : known_or(limit * scale + (may_jump ? jump : Quad{}), endless);
   };
 
-  const Quad noise = higher(higher(Quad{}, rises), falls) * peak;
+  const Quad swings = most_between(operation_->swings, bin - 1, bin + 1, q);
+  const Quad noise = higher(higher(higher(Quad{}, rises), falls), swings) * peak;
   Quad low = loads.least * (low_share_ * feed.least_gain) - noise;
   Quad high = (loads.most * high_factor_[q] + peak * (kHeadroom * slack_)) * feed.most_gain + noise;
   if (is_exit) high = higher(high, (loads.most + peak * (kExitHeadroom * slack_)) * feed.most_gain);

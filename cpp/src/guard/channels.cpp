@@ -5,7 +5,7 @@ namespace {
 
 constexpr float kLeastLikeness = 0.9f;                  // the cosine between two profiles
 constexpr float kMostNoise = 0.2f, kMostLeadNoise = 1;  // a usual step, as a share of the peak
-constexpr float kMostScatter = 0.08f;
+constexpr float kMostScatter = 0.1f;
 
 }  // namespace
 

@@ -11,6 +11,7 @@ constexpr uint32_t kAgreeingCuts = 3;  // in a row, that become the edge's refer
 constexpr uint32_t kUnusedCuts = 5;    // after which its other profile is dropped
 constexpr uint32_t kStartCuts = 6;     // that an operation's start is a running mean of
 constexpr float kRunIn = 0.1f;         // more change, from an edge's first cut to its second
+constexpr float kMostLevel = 0.16f;  // a whole cut that differs by more from the last always warns
 constexpr float kStepDecay = 0.98f, kTopDecay = 0.995f;  // in a cut
 
 // Cuts that differ by more than these factors are not the same operation.
@@ -53,7 +54,8 @@ Verdict Learner::judge(Tally& cut, Lesson lesson, float slack) {
   // How the load follows the feed is known only roughly, and how its ripple does, hardly at all.
   const Allowance for_feed{cut.feed_stray / 4, 2 * cut.feed_stray, cut.feed_stray / 2, slack};
   Allowance allowance = for_feed;
-  if (edge_->cuts == 1) allowance.level += kRunIn, allowance.shape += kRunIn;
+  if (edge_->has_usual() && !setup_->repeats) allowance.most_level = kMostLevel;
+  if (edge_->cuts == 1) allowance.level += kRunIn, allowance.shape += 0.75f * kRunIn;
   // Ripple may follow a load that differs by more than wear explains.
   allowance.ripple += std::max(0.f, std::abs(std::log(difference_.gain)) - kRunIn);
   if (!is_rough) verdict.warning = scatter().judge(difference_, lead, quads, allowance);
@@ -106,7 +108,7 @@ void Learner::teach(Tally& cut, uint64_t whole_length, bool has_window, Lesson l
     // Windows in the air must not make the load that returns look like an overload.
     Quad& top = edge_->top[q];
     top = cut.peak[q] > top / 2 ? top * kTopDecay : top;
-    if (lesson == Lesson::sound) top = higher(top, cut.peak[q]);
+    top = higher(top, magnitude(edge_->usual[0][q]));
   }
 }
 
@@ -215,6 +217,7 @@ void Learner::learn_steps(const Tally& cut) {
   };
   learn(operation_->rises, cut.rises);
   learn(operation_->falls, cut.falls);
+  learn(operation_->swings, cut.swings);
 }
 
 }  // namespace flank

@@ -12,12 +12,14 @@ bool Settings::matches(const Settings& other) const {
 Reference::Reference(Quad* storage, int quads)
     : start(storage, quads),
       rises(storage + Profile::kRows * quads, quads),
-      falls(storage + 2 * Profile::kRows * quads, quads) {}
+      falls(storage + 2 * Profile::kRows * quads, quads),
+      swings(storage + 3 * Profile::kRows * quads, quads) {}
 
 void Reference::copy(const Reference& other) {
   Reference copied = other;
   copied.restarts = restarts;
-  for (Profile Reference::* profile : {&Reference::start, &Reference::rises, &Reference::falls}) {
+  for (Profile Reference::* profile :
+       {&Reference::start, &Reference::rises, &Reference::falls, &Reference::swings}) {
     copied.*profile = this->*profile;
     (copied.*profile).copy(other.*profile);
   }
@@ -27,7 +29,7 @@ void Reference::copy(const Reference& other) {
 void Reference::restart() {
   ++restarts;
   cuts = start_cuts = grid = length = watched = 0;
-  for (Profile* profile : {&start, &rises, &falls}) profile->clear();
+  for (Profile* profile : {&start, &rises, &falls, &swings}) profile->clear();
 }
 
 void Edge::forget_cuts() {

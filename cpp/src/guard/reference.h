@@ -17,7 +17,7 @@ struct Settings {
 };
 
 struct Reference {
-  static constexpr int kProfiles = 3;
+  static constexpr int kProfiles = 4;
 
   Reference() = default;
   Reference(Quad* storage, int quads);
@@ -40,6 +40,7 @@ struct Reference {
     start.fields(file, "start");
     rises.fields(file, "rises");
     falls.fields(file, "falls");
+    swings.fields(file, "swings");
     scatter.fields(file, "scatter");
     edge_scatter.fields(file, "edge_scatter");
   }
@@ -54,6 +55,7 @@ struct Reference {
   uint32_t watched = 0;  // a bit for each channel that may stop the machine
   Profile start;         // a fresh edge's cut
   Profile rises, falls;  // the largest steps of late, as shares of the peak
+  Profile swings;        // and the widest swings within a bin, as when teeth come and go
   Scatter scatter{}, edge_scatter{};  // from cut to cut, and of new edges' first cuts
 };
 

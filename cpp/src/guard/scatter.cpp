@@ -4,11 +4,12 @@ namespace flank {
 namespace {
 
 constexpr int kShapeBins = 3;
+constexpr float kOneBin = 0.75f;      // the last alone is weaker evidence
 constexpr uint32_t kRemembered = 20;  // cuts
 constexpr float kScatters = 4;        // to the limit of a warning
-constexpr float kLeastLevel = 0.12f, kLeastRipple = 0.15f, kLeastShape = 0.1f;
-constexpr float kFirstLevel = 0.03f, kFirstRipple = 0.03f, kFirstShape = 0.02f;  // scatters
-constexpr float kEdgeLevel = 0.07f, kEdgeShape = 0.04f;
+constexpr float kLeastLevel = 0.12f, kLeastRipple = 0.15f, kLeastShape = 0.095f;
+constexpr float kFirstLevel = 0.03f, kFirstRipple = 0.02f, kFirstShape = 0.02f;  // scatters
+constexpr float kEdgeLevel = 0.07f, kEdgeShape = 0.035f;
 
 Quad log_ratio(Quad a, Quad b) {
   const Quad ratio = a / b;
@@ -51,6 +52,7 @@ Difference::Difference(const Profile& cut, const Profile& reference, int lead) {
     const float before = (sums[i] - sums[first]) / float(i - first),
                 after = (sums[last] - sums[i]) / float(last - i);
     shape[shared.bins[i]] = 2 * (after - before) / (after + before);  // near enough the logarithm
+    if (last - i == 1) shape[shared.bins[i]] *= kOneBin;
   }
 }
 
@@ -93,7 +95,7 @@ void Scatter::take(const Difference& difference, int quads) {
 flank_warning Scatter::judge(const Difference& difference, int lead, int quads,
                              Allowance more) const {
   if (std::abs(lane(difference.level, lead) - lane(trend_, lead)) >
-      (limit(lane(level_, lead), kLeastLevel) + more.level) * more.slack)
+      (std::min(limit(lane(level_, lead), kLeastLevel), more.most_level) + more.level) * more.slack)
     return FLANK_WARNING_LEVEL;
   for (int bin = 0; bin < difference.bins; ++bin) {
     if (std::abs(difference.shape[bin]) >

@@ -19,6 +19,7 @@ struct Difference {
 // What is added to the limits of a warning, and what they are then multiplied by.
 struct Allowance {
   float level, ripple, shape, slack;
+  float most_level = INFINITY;  // that the scatter alone may excuse
 };
 
 class Scatter {

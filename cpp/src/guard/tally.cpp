@@ -4,7 +4,7 @@ namespace flank {
 namespace {
 
 // Ripple is the mean change from frame to frame. A chunk's first frames tell it well enough.
-constexpr int kRippleFrames = 64;
+constexpr int kRippleFrames = 32;
 
 Quad ripple_of(const Quad* frames, int count) {
   Quad sum{};
@@ -15,7 +15,7 @@ Quad ripple_of(const Quad* frames, int count) {
 }  // namespace
 
 void Tally::place(Arena& arena, int quads) {
-  for (Profile* profile : {&loads, &rises, &falls, &ripples_}) {
+  for (Profile* profile : {&loads, &rises, &falls, &swings, &ripples_}) {
     if (Quad* storage = arena.take<Quad>(Profile::kRows * quads)) *profile = {storage, quads};
   }
 }
@@ -28,7 +28,7 @@ void Tally::begin(const Setup& setup, uint32_t grid, bool may_grow) {
   may_grow_ = may_grow && !setup.repeats;
   bin_ = 0;
   filled_ = feed_stray = ripple_frames = 0;
-  for (Profile* profile : {&loads, &rises, &falls, &ripples_}) profile->clear();
+  for (Profile* profile : {&loads, &rises, &falls, &swings, &ripples_}) profile->clear();
   std::fill_n(peak, kMaxQuads, Quad{});
 }
 
@@ -48,6 +48,7 @@ void Tally::widen_bins() {
   ripples_.halve(mean);
   rises.halve(most);
   falls.halve(most);
+  swings.halve(most);
   bins_ = {2 * grid(), kWindowBins};
 }
 
@@ -69,6 +70,8 @@ void Tally::take(const Chunk& chunk, const Feed& feed) {
     average(ripples_.edit(bin_)[q], ripple_of(chunk.quad(q), counted));
     keep_most(rises.edit(bin_)[q], chunk.summary[q].step_high);
     keep_most(falls.edit(bin_)[q], -chunk.summary[q].step_low);
+    keep_most(swings.edit(bin_)[q],
+              higher(chunk.summary[q].high - chunk.mean(q), chunk.mean(q) - chunk.summary[q].low));
   }
 }
 
@@ -93,7 +96,7 @@ void Tally::come_to_rest() {
     const Quad rest = only(~lane_of(setup_->trigger, q), loads[extent - 1][q]);
     for (int bin = extent; bin < kGuardBins; ++bin) {
       loads.edit(bin)[q] = rest;
-      rises.edit(bin)[q] = falls.edit(bin)[q] = Quad{};
+      rises.edit(bin)[q] = falls.edit(bin)[q] = swings.edit(bin)[q] = Quad{};
     }
   }
 }

@@ -29,6 +29,7 @@ class Tally {
 
   Profile loads;         // as they would be at the programmed feed
   Profile rises, falls;  // the largest steps of the moving mean
+  Profile swings;        // the furthest that a sample was from its chunk's mean
   Quad peak[kMaxQuads];  // of the loads so far, without their sign
   float feed_stray;      // the most that the feed has differed, as a logarithm
   float ripple_frames;   // that the ripple is taken from

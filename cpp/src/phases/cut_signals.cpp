@@ -90,7 +90,7 @@ Segmenter::Scan CutSignals::follow(const float* samples, int frames) {
   chunk_.frames += scan.frames;
   spindle_.frame += scan.frames;
   // The guard has judged a tail's last frames, so it must learn from them too.
-  const bool ends_tail = scan.turn == Segmenter::tail_end && !segmenter.in_window();
+  const bool ends_tail = scan.turn == Segmenter::tail_end;
   if (segmenter.position() >= chunk_end_ || chunk_.frames >= most || ends_tail) finish_chunk();
   return scan;
 }

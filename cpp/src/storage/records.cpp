@@ -58,7 +58,8 @@ Records::Sizes Records::measure() const {
   Operation operation{};
   Usage usage{};
   operation.reference.start = operation.reference.rises = operation.reference.falls =
-      usage.edge.usual = usage.edge.other = Profile::to_measure(spindle_.setup().quads());
+      operation.reference.swings = usage.edge.usual = usage.edge.other =
+          Profile::to_measure(spindle_.setup().quads());
   grow(most.operation, OperationKey{}, operation);
   for (int i = 0; i < spindle_.magazine.count(); ++i) {
     ToolType& type = spindle_.magazine[i];

@@ -26,8 +26,8 @@ class Monitor:
     `feed` works through a block at once. With two threads, one calls `push` and the other `poll`.
     A command acts just before the next sample, and its events come with the next block's.
 
-    `model` is the default for its tools; see `add_model`. `max_tools`, `max_operations` (twice as
-    many, unless given) and `ring_frames` size its tables and its ring, and `spare_bytes` leaves
+    `model` is the default for its tools; see `add_model`. `max_tools`, `max_operations` (a few
+    more, unless given) and `ring_frames` size its tables and its ring, and `spare_bytes` leaves
     room to swap in a larger model. `trace` and `entry_and_exit` ask for those kinds of event.
     """
 
