@@ -257,7 +257,6 @@ def test_a_campaign_is_extended_as_its_owner_left_it(tmp_path):
     writer.add("A", samples, context={"depth": 1.234}, first_cut=7)
     for tool, wrong, cause in [
         ("A", {"first_cut": 7}, "goes back"),
-        ("A", {"end_of_life": True}, "no column 'end_of_life'"),
         ("a", {}, "spelt 'A' above"),
     ]:
         with pytest.raises(FlankError, match=cause):

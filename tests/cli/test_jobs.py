@@ -82,7 +82,8 @@ def test_columns_act_as_commands_at_their_own_sample(pipe, tmp_path):
             stretches.append((part, f"{tool},rough,{share},{gate}"))
     data = text("tool,operation,override,gate", *stretches)
     events, _ = live(data, pipe=pipe)
-    assert events == wanted and [event.tool for event in events] == ["1", "2"] * 5
+    cuts = [(event.tool, event.cut) for event in events if event.event == "cut"]
+    assert events == wanted and cuts == [(tool, cut) for cut in range(1, 6) for tool in "12"]
     (tmp_path / "job.csv").write_text(data)
     from_file = []
     watch(BLANK, [tmp_path / "job.csv"], on_event=from_file.append)
