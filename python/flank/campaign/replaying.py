@@ -7,12 +7,14 @@ from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from flank.errors import FlankError
 from flank.events import AlarmEvent, CutEvent, Event, NoCutEvent
 from flank.model import Model
 from flank.monitor import Monitor
+from flank.monitor.columns import in_channel_order
 from flank.signals import Setup
 
 if TYPE_CHECKING:
@@ -24,17 +26,18 @@ if TYPE_CHECKING:
 class Playback:
     """One recording of the current tool. Without a trigger it is one cut from its first sample."""
 
-    def __init__(self, monitor: Monitor, file: str | None) -> None:
+    def __init__(self, monitor: Monitor, file: str | None, demands_cut: bool = False) -> None:
         self._monitor, self._file = monitor, file
         self._has_begun = self._has_cut = self._has_alarm = False
+        self._has_load = not demands_cut  # or nobody asks
 
     def leave_starts_to_commands(self) -> None:
         self._has_begun = True
 
     def demand_cut(self) -> list[Event]:
-        """Call at its end. If the trigger has found no load in it, the tool is missing."""
+        """Call at its end. If no sample has passed the trigger's level, the tool is missing."""
         monitor = self._monitor
-        if self._has_cut or self._has_alarm or monitor.status().cutting:
+        if self._has_cut or self._has_load or self._has_alarm or monitor.status().cutting:
             return []
         if self._has_begun and monitor.model_in_use().setup.trigger:
             monitor.start_cut()
@@ -45,7 +48,19 @@ class Playback:
         if not self._has_begun and not self._monitor.model_in_use().setup.trigger:
             self._monitor.start_cut()
         self._has_begun = True
-        return self.named(self._monitor.feed(block))
+        events = self.named(self._monitor.feed(block))
+        self._has_load = self._has_load or self._has_cut or self._shows_load(block)
+        return events
+
+    def _shows_load(self, block: ArrayLike) -> bool:
+        """The runtime may take a light load for drift, and that is no missing tool."""
+        setup = self._monitor.model_in_use().setup
+        if not (trigger := setup.trigger):
+            return True
+        samples = in_channel_order(block, setup.channels) if hasattr(block, "columns") else block
+        rows = np.reshape(samples, (-1, len(setup.channels)))
+        over = rows[:, setup.channel_names.index(trigger.channel)] - trigger.threshold
+        return bool(np.any(over < 0 if trigger.falling else over > 0))
 
     def end(self, at_least_one_cut: bool = True) -> list[Event]:
         setup = self._monitor.model_in_use().setup

@@ -118,7 +118,8 @@ class Session:
 
     def begin_recording(self, file: str) -> Playback:
         """What is fed from now on is a recording, whose name the events will bear."""
-        self._playback, self._status = Playback(self.monitor, file), self.monitor.status()
+        self._playback = Playback(self.monitor, file, demands_cut=True)
+        self._status = self.monitor.status()
         return self._playback
 
     def end_recording(self, at_least_one_cut: bool = True) -> list[Event]:
