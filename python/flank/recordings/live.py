@@ -17,23 +17,17 @@ from flank.recordings.channels import as_samples, checked_selection, wanted_titl
 from flank.recordings.channels import select as select_columns
 from flank.recordings.files import read_blocks
 from flank.recordings.formats import format_of
-from flank.recordings.live_timing import Gap, LiveTiming
+from flank.recordings.live_timing import Fault, Gap, LiveTiming
 from flank.recordings.resampling import Resampler
 from flank.recordings.source import Samples, reading
 from flank.recordings.text.cues import Cue, CueFinder, cue_columns
 from flank.recordings.text.live_rows import LiveRowParser
+from flank.recordings.text.new_headers import NewHeaders
 from flank.recordings.text.reader import CHUNK_BYTES, HEAD_BYTES, Head, chunks_of
 from flank.recordings.timing import Jump
 from flank.signals import Setup
 
 TICK_S = 0.1
-
-
-@dataclass(frozen=True)
-class Fault:
-    """Why the next block holds NaN, which a monitor takes for a sensor fault."""
-
-    cause: str
 
 
 @dataclass(frozen=True)
@@ -151,7 +145,7 @@ def _text(
             yield as_samples(block, setup)
 
     finder = CueFinder(head.layout(), cues, selection.indices)
-    for chunk in chain([head.body()], chunks):
+    for chunk in map(NewHeaders(head.layout()).in_first_order, chain([head.body()], chunks)):
         for cue, lines in finder.split(chunk):
             if isinstance(timing, Resampler):  # a row brings out the samples that came before it
                 yield from chain(samples(lines), [cue] if cue else [])
@@ -161,8 +155,8 @@ def _text(
         yield from map(_arrival, timing.release())
 
 
-def _arrival(part: Samples | Jump) -> Arrival:
-    return Gap(part.lost, part.cause) if isinstance(part, Jump) else part
+def _arrival(part: Samples | Jump | Fault) -> Arrival:
+    return Gap(part.lost, part.cause, part.is_counted) if isinstance(part, Jump) else part
 
 
 def _head(chunks: Iterator[bytes], setup: Setup) -> Generator[Silence, None, Head]:

@@ -36,6 +36,7 @@ VERBS = {
     "set_operation": Verb({"name": str | None}),
     "forget_operation": Verb({"name": str}, is_saved=True),
     "count_cuts": Verb({"cuts": int}, is_saved=True),
+    "doubt_count": Verb(is_saved=True),
     "measured": Verb({"wear_mm": int | float}, is_saved=True),
     "relearn": Verb(is_saved=True),
     "acknowledge": Verb(is_saved=True),

@@ -30,6 +30,7 @@ from flank.monitor.excerpts import Excerpt, Excerpts, in_blocks
 from flank.recordings.spelling import suggest
 from flank.watching.commands import TOOL_CHANGES, Command, dispatch, verb_of
 from flank.watching.context import Schedule, context_fields
+from flank.watching.edges import mark_of
 from flank.watching.models import untrained
 from flank.watching.options import ContextValue
 from flank.watching.recorders import Recorders
@@ -105,7 +106,7 @@ class Session:
 
     def record_in(self, folder: PathLike, source: Campaign | None = None) -> None:
         """Before the first sample: keep the cuts as a campaign. `source` is one being replayed."""
-        recorder = Recorders(Path(folder), self.monitor, source, self._say)
+        recorder = Recorders(Path(folder), self.monitor, source, self._say, self._mark_of)
         self.recorder = self._files.enter_context(closing(recorder))
         self._excerpts = self._excerpts or Excerpts(self.monitor.model_in_use(), self._keep)
 
@@ -135,9 +136,10 @@ class Session:
         self.record()
         events: list[Event] = []
         for step in self._steps(block):
+            found = (self._playback or self.monitor).feed(step)  # first, since it checks the shape
             if self._excerpts:
                 self._excerpts.add(step)
-            if found := (self._playback or self.monitor).feed(step):
+            if found:
                 events += self._take(found)
         if self.recorder and self.recorder.is_waiting and self._has_left_the_cut():
             self.recorder.pause()
@@ -223,6 +225,12 @@ class Session:
             self._excerpts.follow(self._finder())
         if self._schedule and self._schedule.varies:
             self._set_context(self._schedule.at(status.tool, status.cuts + 1))
+
+    def _mark_of(self, tool: str | None) -> str | None:
+        if not self.state_file:
+            return None
+        edges = {known.tool: known.edge for known in self.monitor.tools()}
+        return mark_of(self.state_file.path, edges.get(tool, 0))
 
     def _finder(self) -> Model:
         model = self.monitor.model_in_use()

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from flank.campaign.problems import checked_name
+from flank.describing import wording
 from flank.errors import FlankError
 from flank.events import Event
 from flank.watching.options import Options
@@ -36,6 +37,10 @@ class Magazine:
             tool = checked_name((before.tool or DEFAULT_TOOL) if given is None else given)
         except FlankError as error:
             raise FlankError(f"--tool {error}") from None
+        for old in self._session.monitor.tools() if options.cuts_done is not None else ():
+            if old.tool == tool:
+                made, advice = wording.counted(old.cuts, "cut"), wording.advice(old)
+                self._say(f"--cuts-done wiped what was known of {tool}: {made}; advice: {advice}.")
         if options.declares_tool:
             return self.declare(tool, options.cuts_done or 0)
         if (before.tools or options.acts_on_tool) and tool not in self._stored:
