@@ -15,7 +15,7 @@ def test_time_that_goes_back_leaves_the_count_uncertain(cli, model, drills):
     np.savetxt(pipe, np.vstack(rows), "%.6f", ",", header=header, comments="")
     pipe.seek(0)
     watch(model, ["-"], Options(state="s"), on_event=events.append, pipe=pipe)
-    assert [e.reason for e in events if e.event == "cut"] == [None, "count_uncertain"]
+    assert [e.advice for e in events if e.event == "cut"] == ["continue", "unknown"]
     assert "2, uncertain" in cli("inspect", "s").out
 
 
