@@ -30,7 +30,9 @@ void saver_note(Saver* saver, const Spindle* spindle) {
   }
 }
 
-bool saver_has_fault(const Saver* saver) { return saver->cannot_write || saver->is_stalled; }
+bool saver_has_fault(const Saver* saver) {
+  return saver->cannot_write || saver->has_lost_change || saver->is_stalled;
+}
 
 static bool write_state(Saver* saver) {
   const bool saved = write_whole(saver->path, saver->state.bytes, saver->state.size);
@@ -47,8 +49,14 @@ static bool merge_queue(Saver* saver) {
   const size_t first = atomic_load_explicit(&saver->taken, memory_order_relaxed);
   for (size_t next = first; next != queued; ++next) {
     const Stored changes = saver->slots[next % SAVER_SLOTS], before = saver->state;
-    flank_merge_changes(before.bytes, before.size, changes.bytes, changes.size, saver->merged.bytes,
-                        saver->state_room, &saver->merged.size);
+    const flank_result result =
+        flank_merge_changes(before.bytes, before.size, changes.bytes, changes.size,
+                            saver->merged.bytes, saver->state_room, &saver->merged.size);
+    if (result != FLANK_OK) { /* the last whole state is kept, but lacks this until the end */
+      if (!atomic_exchange(&saver->has_lost_change, true))
+        complain("%s: a change was not saved: %s", saver->path, flank_result_text(result));
+      continue;
+    }
     saver->state = saver->merged;
     saver->merged = before;
   }

@@ -27,7 +27,7 @@ typedef struct {
   uint64_t had_room_ns;
   bool is_stalled;
   _Alignas(64) atomic_size_t taken;
-  atomic_bool is_closing, cannot_write;
+  atomic_bool is_closing, cannot_write, has_lost_change;
   bool has_lock, has_thread;
   pthread_t thread;
 } Saver;
