@@ -223,7 +223,7 @@ def test_a_state_file_is_described_without_its_model(tmp_path):
         "tool": "T2",
         "alarms": ("breakage",),
         "tools": [
-            {"id": "T1", "cuts": 0, "change": None},
-            {"id": "T2", "cuts": 8, "change": "breakage"},
+            {"id": "T1", "cuts": 0, "change": None, "count_uncertain": False},
+            {"id": "T2", "cuts": 8, "change": "breakage", "count_uncertain": False},
         ],
     }

@@ -334,7 +334,7 @@ def test_a_limit_that_slipped_in_training_does_not_let_a_tool_run_on(campaign):
 
 @pytest.mark.parametrize(
     ("limit", "said"),
-    [(3, r"mean 0.3\?"), (30, r"mean 0.3\?"), (300, r"mean 0.3\?"), (0, "above 0, not 0$")],
+    [(3, r"mean 0.3\?"), (30, r"mean 0.3\?"), (300, r"mean 0.3\?"), (0, "positive number, not 0$")],
 )
 def test_a_refused_limit_is_told_what_was_meant(model, limit, said):
     with pytest.raises(flank.FlankError, match=said):

@@ -139,6 +139,7 @@ void write_wear_head(Writer& file, int codes, const std::vector<int>& cells, int
   file.number("wear.log_shift", 0.01);
   file.names("advice.target", {"wear_mm"});
   file.number("advice.limit", 20);
+  file.number("advice.most_measured", 20);
   file.floats("advice.interval", 3, {0, 0, 0.1f, 1, 0.8f, 1.3f});
 }
 

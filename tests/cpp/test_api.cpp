@@ -139,7 +139,7 @@ TEST(a_channels_unit_and_scale_can_be_read) {
 TEST(a_limit_far_past_training_is_refused) {
   Rig rig(tiny());
   float meant;
-  CHECK(flank_check_limit(rig.model, 500, &meant) == FLANK_TOO_LARGE && meant == 0.5f);
+  CHECK(flank_check_limit(rig.model, 5000, &meant) == FLANK_TOO_LARGE && meant == 5);
   CHECK(flank_set_limit(rig.monitor, 500) == FLANK_TOO_LARGE);
   CHECK(flank_set_limit(rig.monitor, meant) == FLANK_OK);
 }

@@ -44,7 +44,7 @@ class Model:
     def check_limit(self, limit: float) -> None:
         """Refuse a limit far past the wear that training measured."""
         if not 0 < limit < float("inf"):
-            raise FlankError(f"a limit must be a number above 0, not {limit:g}")
+            raise FlankError(f"a limit must be a positive number, not {limit:g}")
         too_large, meant = self._native.check_limit(limit)
         if too_large:
             given = f"{limit:,.0%} of life" if self.target == "life_used" else f"{limit:g} mm"
