@@ -80,9 +80,6 @@ def test_change_holds_until_the_tool_is_replaced():
 
 
 def test_stopping_at_any_cut_changes_no_later_estimate(tmp_path):
-    def judged(cuts):  # the guard learns nothing from a cut whose tail it did not see
-        return [replace(cut, load=None, warning=None) for cut in cuts]
-
     stream = np.concatenate(holes(12))
     stream[:, 0] += np.linspace(0, 8, len(stream))
     whole = watch([stream])

@@ -383,3 +383,42 @@ def test_a_state_with_an_id_twice_or_a_clock_that_is_no_number_is_refused(model)
     for damaged in body.replace(b"other\0", b"first\0"), not_a_number:
         with pytest.raises(flank.FlankError, match="damaged"):
             monitor.restore(sealed(damaged))
+
+
+@pytest.mark.parametrize("waited", [0, 2])
+def test_a_reading_outlives_a_swap_of_models(campaign, model, waited):
+    tool = Tool(model)
+    tool.cuts(5)
+    tool.monitor.measured(0.7 * LIMIT)  # the signals show a quarter of it
+    tool.cuts(waited)
+    state = tool.monitor.state()
+    tool.monitor = flank.Monitor(flank.train(campaign, QUICK, seed=1), trace=True)
+    tool.monitor.restore(state)
+    tool.monitor.set_context(feed=0.2)
+    assert tool.cut().estimate > 0.7 * LIMIT
+
+
+def test_cuts_that_were_missed_early_do_not_end_a_life(model):
+    tool = Tool(model)
+    tool.cuts(4)
+    tool.monitor.count_cuts(4)
+    after = tool.cut()
+    assert covers(after) and after.advice == "continue"
+
+
+def test_only_the_same_reading_again_confirms_one_that_was_refused(model):
+    tool = Tool(model)
+    tool.cuts(16)
+    for wear_mm in 0, 0.01:
+        with pytest.raises(flank.FlankError):
+            tool.monitor.measured(wear_mm)
+    tool.monitor.measured(0.01)
+    assert tool.monitor.status().estimate < 0.03
+
+
+def test_an_operation_named_only_by_unmeasured_tools_is_judged_like_any(campaign):
+    added = [replace(row, tool="new", operation="hole", wear_mm=None) for row in campaign.recordings[:4]]
+    grown = replace(campaign, recordings=(*campaign.recordings, *added))
+    tool = Tool(flank.train(grown, QUICK))
+    tool.monitor.set_operation("hole")
+    assert covers(tool.cuts(5)[-1])

@@ -311,7 +311,7 @@ FLANK_API flank_result flank_process(flank_monitor* monitor, const float* sample
 /* ---- Commands: they travel with the samples, and act just before the next frame pushed ---- */
 
 /* [producer] A fresh edge is in the spindle, or one that has made `cuts_done` cuts. Whatever was
- * known under this id is forgotten. */
+ * known under this id is forgotten, but for its model. */
 FLANK_API flank_result flank_new_tool(flank_monitor* monitor, const char* id, uint32_t cuts_done);
 
 /* [producer] The same for a tool of the named model. One of FLANK_NO_MODEL is found by the

@@ -84,7 +84,10 @@ void Pipeline::change_tool(const Command& command) {
   Tools& tools = spindle.tools;
   const Name id = command.id;
   const bool is_current = id == tools.current_id();
-  ToolType& type = spindle.magazine[command.model];
+  const Tool* known = tools.table.find(id);
+  ToolType& type = command.model != Magazine::kAsBefore ? spindle.magazine[command.model]
+                   : known                              ? known->type()
+                                                        : spindle.magazine[Magazine::kDefault];
   const bool takes_type = command.model != Magazine::kDefault && &type != spindle.type &&
                           !tools.current() && tools.why_no_current() == FLANK_REASON_NO_TOOL;
   if (command.kind == Command::select_tool && is_current && !takes_type) return;

@@ -159,7 +159,7 @@ flank_result flank_process(flank_monitor* monitor, const float* samples, size_t 
 }
 
 flank_result flank_new_tool(flank_monitor* monitor, const char* id, uint32_t cuts_done) {
-  return send_name(monitor, Command::new_tool, id, cuts_done);
+  return send_name(monitor, Command::new_tool, id, cuts_done, Magazine::kAsBefore);
 }
 
 flank_result flank_new_tool_with(flank_monitor* monitor, const char* id, uint32_t cuts_done,

@@ -88,7 +88,7 @@ float Learner::measure_load(const Tally& cut, Lesson lesson) {
   if (!(level > 0)) return NAN;
   if (edge.first_cuts < teaching_cuts(*setup_) && lesson == Lesson::sound)
     edge.first_level += (level - edge.first_level) / float(++edge.first_cuts);
-  if (edge.first_cuts == 0 || !is_new_) return NAN;
+  if (edge.first_cuts == 0 || !is_new_ || edge.began_worn) return NAN;
   return edge.last_load = level / edge.first_level;
 }
 
@@ -124,6 +124,8 @@ void Learner::learn_operation(Tally& cut, uint32_t length, bool has_window) {
     operation.restart();
     edge_->restarts = operation.restarts;
     edge_->forget_cuts();
+    // A change after cuts that agreed, or a collapse, may be the edge breaking.
+    edge_->began_worn |= edge_->first_cuts > 2 || difference_.gain * kMostGain < 1;
     edge_->first_cuts = 0;  // its level may have been the odd one's
   }
   if (operation.cuts == 0) {

@@ -83,6 +83,7 @@ struct Edge {
     file.whole("unused", unused);
     file.whole("awaits_acknowledgement", awaits_acknowledgement);
     file.whole("first_cuts", first_cuts);
+    file.whole("began_worn", began_worn);
     file.reals("first_level", &first_level, 1);
     file.reals("last_load", &last_load, 1);
     file.reals("top", reinterpret_cast<float*>(top), FLANK_MAX_CHANNELS);
@@ -98,6 +99,7 @@ struct Edge {
   uint32_t run = 0, unused = 0;  // cuts in a row that were like the other profile, and were not
   bool awaits_acknowledgement = false;
   uint32_t first_cuts = 0;
+  bool began_worn = false;  // or may have, so those are no measure of its load
   float first_level = 0, last_load = 1;
   Quad top[kMaxQuads] = {};  // where windows repeat: the highest load of late
 };

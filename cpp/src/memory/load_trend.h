@@ -19,6 +19,8 @@ class LoadTrend {
 
   float last() const { return last_; }
   int32_t warning() const { return warning_; }
+  // Loads that begin now, in another operation, are no longer those of a new edge.
+  bool has_risen() const { return highest_ > kRisen; }
   bool was_learning() const { return was_learning_; }
 
   // For a sound cut that no model judged.
@@ -26,9 +28,9 @@ class LoadTrend {
     constexpr float kSoon = 0.8f;  // of the way to the limit
     if (was_learning_) wear.reason = FLANK_REASON_LEARNING;
     if (was_learning_ || std::isnan(limit)) return;
-    if (std::isnan(highest_)) return advise(wear, FLANK_ADVICE_UNKNOWN, FLANK_REASON_NO_FIRST_CUTS);
-    if (highest_ < 1 + kSoon * (limit - 1))
-      return advise(wear, FLANK_ADVICE_CONTINUE, FLANK_REASON_NONE);
+    if (!(highest_ >= 1 + kSoon * (limit - 1)))
+      return std::isnan(last_) ? advise(wear, FLANK_ADVICE_UNKNOWN, FLANK_REASON_NO_FIRST_CUTS)
+                               : advise(wear, FLANK_ADVICE_CONTINUE, FLANK_REASON_NONE);
     advise(wear, highest_ < limit ? FLANK_ADVICE_CHANGE_SOON : FLANK_ADVICE_CHANGE,
            FLANK_REASON_LIMIT);
   }
@@ -43,6 +45,8 @@ class LoadTrend {
   }
 
  private:
+  static constexpr float kRisen = 1.1f;
+
   float last_ = NAN, highest_ = NAN;  // the highest of its operations' latest loads
   uint32_t highest_in_ = 0;
   int32_t warning_ = FLANK_WARNING_NONE;

@@ -47,6 +47,7 @@ struct ToolType {
 class Magazine {
  public:
   static constexpr int kDefault = 0, kNone = 1;  // every monitor has these two
+  static constexpr int kAsBefore = INT32_MAX;    // in a command: that of the edge it replaces
 
   void add(ToolType& type) { types_[count_++] = &type; }
   int count() const { return count_; }

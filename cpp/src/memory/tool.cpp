@@ -40,6 +40,8 @@ void Tool::settle_count(uint64_t cuts) {
 
 void Tool::note_cut(const Evidence& evidence) {
   has_changed_ = true;
+  if (history_.tracker.is_blank() && !std::isnan(reading_))
+    history_.tracker.take_reading(read_at_, reading_, type_->limits);
   hold_to_limit();
   history_.tracker.take_cut(cuts_, evidence, type_->limits);
   hold_to_limit();
@@ -48,6 +50,8 @@ void Tool::note_cut(const Evidence& evidence) {
 bool Tool::note_reading(float wear_mm) {
   has_changed_ = true;
   if (!history_.tracker.take_reading(cuts_, wear_mm, type_->limits)) return false;
+  reading_ = wear_mm;
+  read_at_ = cuts_;
   if (type_->model->calibration.is_in_mm) is_worn_out_ = wear_mm >= type_->limits.limit();
   hold_to_limit();
   return true;

@@ -86,6 +86,9 @@ class Tool {
     bool is_due = !File::kReads && is_past_limit();  // the next run may have another limit
     file.whole("worn_out", File::kReads ? is_worn_out_ : is_due);
     file.whole("broken", is_broken_);
+    file.reals("reading", &reading_, 1);
+    file.whole("read_at", read_at_);
+    file.require(!(reading_ < 0 || reading_ > FLANK_MAX_WEAR_MM) && read_at_ <= cuts_);
     load_.fields(file);
     clocks_.fields(file);
     shelved_.fields(file, has_its_model_ ? type_->model : nullptr, history_);
@@ -98,7 +101,9 @@ class Tool {
   Name id_, model_name_;
   ToolType* type_ = nullptr;
   uint32_t cuts_ = 0, edge_ = 1, relearns_ = 0;
-  double seconds_ = 0;  // in the cut
+  float reading_ = NAN;   // its last, which holds under any model
+  uint32_t read_at_ = 0;  // the cut before that
+  double seconds_ = 0;    // in the cut
   bool has_its_model_ = true, was_seen_new_ = false;
   bool is_count_uncertain_ = false, is_worn_out_ = false, is_broken_ = false;
   bool has_changed_ = true;  // since it was last saved

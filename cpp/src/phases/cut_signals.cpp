@@ -28,7 +28,9 @@ void CutSignals::begin(bool follows_on) {
   chunk_.attach(*model.kernels, model.encoders.is_binned());
   sensors_.attach(type.setup, model.sensors);
   sensors_.begin(follows_on);
-  guard_.begin(type.setup, *model.kernels, window, taken_.operation->reference, taken_.usage->edge,
+  Edge& edge = taken_.usage->edge;
+  edge.began_worn |= edge.first_cuts == 0 && tool && tool->load().has_risen();
+  guard_.begin(type.setup, *model.kernels, window, taken_.operation->reference, edge,
                tool && tool->was_seen_new(), spindle_.alarms.latched() & FLANK_ALARM_OVERLOAD);
 }
 

@@ -17,7 +17,7 @@ void Belief::take_cut(uint32_t cut, const Evidence& evidence, float limit) {
              is_run_in = has_begun && float(cut) > settings.first_cuts;
   // Until something is known of the tool, its age is all in the wear expected of it.
   const double cuts = has_begun || read_at_ >= 0 ? std::max(cut - cut_, 1u) : 1;
-  const bool was_read_first = !has_begun && is_joined_ && read_at_ == int64_t(cut) - 1;
+  const bool was_read_first = !has_begun && is_joined_ && read_at_ >= 0;
   cut_ = cut;
   // Loads begin anew with each operation, and late ones would pass for those of a new edge.
   if (!has_begun || evidence.begins_loads)
@@ -26,7 +26,7 @@ void Belief::take_cut(uint32_t cut, const Evidence& evidence, float limit) {
   filter_.take_cuts(cuts, evidence.expected, evidence.is_sound() ? output : NAN, is_joined_);
   // The network takes a part-worn tool for young, and a reading shows its bias only once it is
   // heard.
-  const double least = before + settings.usual_pace;
+  const double least = before + cuts * settings.usual_pace;
   if (was_read_first && filter_.has_begun() && output < least) filter_.take_reading(least);
 
   if (is_run_in) pace_ += smoothing(life) * ((filter_.wear() - before) / cuts - pace_);

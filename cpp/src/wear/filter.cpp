@@ -39,7 +39,8 @@ void Filter::take_cuts(double cuts, double expected, double output, bool is_join
   const double step = expected > expected_ ? expected - expected_ : 0;
   expected_ = expected;
   expected_rate_ = has_begun_ ? step / cuts : 0;
-  if (!is_heard) x_[kRate] = std::max(x_[kRate], 0.);
+  // The extra rate is too noisy to be carried far with nothing to check it.
+  if (!is_heard) x_[kRate] = std::min(std::max(x_[kRate], 0.), step / cuts / 2);
   unseen_ += step + cuts * x_[kRate];
 
   // x = F x, and P = F P F' + Q.
@@ -59,7 +60,8 @@ void Filter::take_cuts(double cuts, double expected, double output, bool is_join
       settings_->bias_variance[is_joined] * (has_begun_ ? 1 - square(fade) : is_heard);
 
   has_begun_ |= is_heard;
-  if (is_heard) weigh(output, 1, settings_->noise_variance);
+  if (!is_heard) return;
+  weigh(output, 1, settings_->noise_variance);
   peak_ = std::max(peak_, x_[kWear]);
 }
 

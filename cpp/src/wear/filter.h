@@ -25,7 +25,8 @@ class Filter {
   void take_cuts(double cuts, double expected, double output, bool is_joined);
   void take_reading(double wear_mm);
 
-  // Wear does not heal, so this falls below its peak by no more than the network's noise.
+  // Wear does not heal, so this falls below the most that evidence showed by no more than the
+  // network's noise.
   double wear() const;
   double deviation() const;  // as of the last evidence
   double rate() const;

@@ -4,6 +4,8 @@ namespace flank {
 
 void PassThrough::take_cut(uint32_t cut, const Evidence& evidence) {
   cut_ = cut;
+  if (std::isnan(output_) && reading_ - evidence.output > offset_)
+    offset_ = reading_ - evidence.output;
   output_ = evidence.output;
   reading_ = NAN;
   state_ = evidence.state;

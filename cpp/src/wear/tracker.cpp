@@ -13,7 +13,7 @@ void Tracker::take_cut(uint32_t cut, const Evidence& evidence, const Limits& lim
   has_estimate_ = !std::isnan(evidence.output) || evidence.state >= 0;
   // The filter never hears a cut that alarmed.
   is_garbled_ = evidence.is_garbled && !model_->has_filter;
-  has_refused_ = false;
+  refused_ = NAN;
   model_->has_filter ? belief_.take_cut(cut, evidence, limits.limit())
                      : passed_.take_cut(cut, evidence);
   cut_ = cut;
@@ -27,8 +27,9 @@ bool Tracker::take_reading(uint32_t cut, float wear_mm, const Limits& limits) {
     return false;
   const flank_wear before = believed(limits);
   const bool is_near_limit = before.estimate > limits.limit() / 2;
-  has_refused_ = !has_refused_ && is_near_limit && wear_mm < kLeastReading * before.estimate;
-  if (has_refused_) return false;
+  const bool is_too_low = is_near_limit && wear_mm < kLeastReading * before.estimate;
+  refused_ = is_too_low && wear_mm != refused_ ? wear_mm : NAN;
+  if (!std::isnan(refused_)) return false;
   model_->has_filter ? belief_.take_reading(cut, wear_mm) : passed_.take_reading(cut, wear_mm);
   read_at_ = cut_ = cut;
   has_left_training_ = wear_mm > model_->most_measured;

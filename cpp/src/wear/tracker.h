@@ -24,6 +24,7 @@ class Tracker {
   bool withdraw_advice(flank_reason reason) { return std::exchange(problem_, reason) != reason; }
 
   flank_wear wear(const Limits& limits) const;
+  bool is_blank() const { return cut_ == 0 && read_at_ < 0; }
   bool is_joined() const { return belief_.is_joined(); }
 
   template <typename File>
@@ -31,7 +32,7 @@ class Tracker {
     file.whole("problem", problem_, 0, kLastReason);
     file.whole("has_estimate", has_estimate_);
     file.whole("is_garbled", is_garbled_);
-    file.whole("has_refused", has_refused_);
+    file.reals("refused", &refused_, 1);
     file.whole("cut", cut_);
     file.whole("read_at", read_at_, -1);
     file.whole("left_training", has_left_training_);
@@ -54,7 +55,7 @@ class Tracker {
   bool has_left_training_ = false;  // only a reading brings it back
   int32_t problem_ = FLANK_REASON_NO_CUT_YET;
   bool has_estimate_ = false, is_garbled_ = false;
-  bool has_refused_ = false;  // the last reading, as too low
+  float refused_ = NAN;  // the last reading, as too low
   Belief belief_;
   PassThrough passed_;
 };

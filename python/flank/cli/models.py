@@ -15,9 +15,6 @@ if TYPE_CHECKING:
     from flank.evaluation import Evaluation, StateEvaluation
     from flank.model import Model
 
-CampaignArgument = Annotated[
-    Path, Argument(metavar="CAMPAIGN", help="A folder with campaign.toml and recordings.csv.")
-]
 CampaignsArgument = Annotated[
     list[Path],
     Argument(metavar="CAMPAIGN...", help="Folders with campaign.toml and recordings.csv."),
@@ -65,7 +62,7 @@ def show_trained(model: Model, path: Path) -> None:
 
 
 def evaluate(
-    folder: CampaignArgument,
+    folders: CampaignsArgument,
     preset: PresetOption = None,
     seed: SeedOption = None,
     model: Annotated[
@@ -85,8 +82,9 @@ def evaluate(
     as_json: JsonOption = False,
 ) -> None:
     """Score each tool with a model that never saw it."""
-    from flank import evaluation, load_campaign
+    from flank import evaluation
     from flank.files import destinations
+    from flank.training.trainer import as_campaign
 
     if model and (preset is not None or seed is not None):
         raise BadParameter("--preset and --seed are for training, and --model trains nothing")
@@ -94,7 +92,7 @@ def evaluate(
     if 0 < len(given) < 3:
         raise BadParameter("a saving takes all of --tool-cost, --change-cost and --scrap-cost")
     costs = evaluation.Costs(*given) if given else None
-    campaign = load_campaign(folder)
+    campaign = as_campaign(folders)
     if report:
         destinations.check(report, destinations.REPORT, [model, against, *campaign.files])
     with terminal.progress_bar() as bar:

@@ -30,12 +30,12 @@ from flank.training.dataset.examples import Examples
 from flank.training.dataset.gathering import gather
 from flank.training.dataset.targets import by_tool
 from flank.training.presets import Preset, StatePreset, load_preset
-from flank.training.trainer import as_campaign, check_seed, train
+from flank.training.trainer import Campaigns, as_campaign, check_seed, train
 from flank.training.validation import Progress, silent
 
 
 def evaluate(
-    campaign: Campaign | PathLike,
+    campaign: Campaigns,
     preset: str | Preset | StatePreset = "default",
     seed: int = 0,
     model: Model | PathLike | None = None,

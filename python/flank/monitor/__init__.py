@@ -81,10 +81,13 @@ class Monitor:
         """A fresh edge is in the spindle, or one that has made `cuts_done` cuts unwatched.
 
         `model` names one that was added. With "none" it is guarded, but its wear is not estimated.
+        Left out, it is that of the last edge under this id, or else the default, which is "".
         """
+        if model is None:
+            return self._native.new_tool(_checked(id), cuts_done)
         if model != NO_MODEL:
             self._named(model)
-        self._native.new_tool(_checked(id), cuts_done, model or "")
+        self._native.new_tool_with(_checked(id), cuts_done, model)
 
     def set_operation(self, name: str | None) -> None:
         """The cuts that start from now on are this operation, until it or the tool is changed."""

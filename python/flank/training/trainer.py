@@ -164,6 +164,11 @@ def _warnings(campaign: Campaign, examples: Examples, fewest: int) -> list[str]:
             f"Only tools {known} teach wear. These shaped the guard and the known ranges alone: "
             f"{', '.join(unlabelled)}."
         )
+    if overruled := {r.tool for r in campaign.recordings if r.end_of_life and r.pulled}:
+        warnings.append(
+            "An end_of_life on a row marked pulled is passed over. If the tool truly wore out "
+            f"there, clear pulled: {', '.join(sorted(overruled))}."
+        )
     limit, most = limit_of(campaign, examples.target), np.nanmax(examples.labels)
     if limit is None:
         warnings.append(

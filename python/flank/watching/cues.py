@@ -19,6 +19,8 @@ from flank.watching.tools import Say
 COLUMNS = ("tool", "operation", "override", "gate", COMMAND)
 NO_OPERATION = "-"
 
+UNKNOWN_TOOL = "?"
+
 
 class Cues:
     """A cell that is wrong is told of and passed over. `mount` puts a named tool in the spindle."""
@@ -38,6 +40,16 @@ class Cues:
         def do(command: Command) -> None:
             events.extend(self._session.command(command))
 
+        @contextmanager
+        def changing_tool(is_change: bool = True) -> Iterator[None]:
+            """Whatever comes after a refused change is not the last tool's."""
+            try:
+                yield
+            except FlankError:
+                if is_change:
+                    do({"command": "select_tool", "id": UNKNOWN_TOOL})
+                raise
+
         def set_operation() -> None:
             if name := cells.get("operation"):
                 with heeding("operation"):
@@ -45,7 +57,7 @@ class Cues:
 
         now = self._session.monitor.status().tool if "tool" in due else None
         if "tool" in due and cells["tool"] != now and not declares_tool(cue):
-            with heeding("tool"):
+            with heeding("tool"), changing_tool():
                 events += self._mount(checked_name(cells["tool"]))
             due.add("operation")  # a tool change clears it
         if "operation" in due:
@@ -63,7 +75,7 @@ class Cues:
                 do({"command": "set_gate", "open": truth(cells["gate"])})
         for text in filter(str.strip, cells[COMMAND].split(";") if COMMAND in due else ()):
             self._told.pop(COMMAND, None)
-            with heeding(COMMAND):
+            with heeding(COMMAND), changing_tool(text.split()[0] in TOOL_CHANGES):
                 do(command := parse(text, number, self._session.monitor.status().tool))
                 if command["command"] in TOOL_CHANGES:
                     set_operation()

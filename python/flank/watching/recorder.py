@@ -15,7 +15,7 @@ from flank.campaign import Campaign, CampaignWriter, Recording
 from flank.campaign.contents import TABLE_FILES
 from flank.campaign.replaying import replay
 from flank.errors import FlankError
-from flank.events import CutEvent, Event, NoCutEvent, ReadingEvent
+from flank.events import AlarmEvent, CutEvent, Event, NoCutEvent, ReadingEvent
 from flank.files import DiskFullError, locked, writing
 from flank.files.destinations import same_file
 from flank.model import Model
@@ -63,6 +63,7 @@ class Recorder:
         self._windows: list[Excerpt] = []  # of the next file
         self._context: Mapping[str, ContextValue] = {}  # theirs
         self._readings: dict[str, ReadingEvent] = {}  # by tool, waiting for their cuts
+        self._broke: set[str | None] = set()  # since their last rows; a tail may come after advice
         self.recorded = 0
         self.lost: Counter[str] = Counter()  # cuts and readings
         try:
@@ -82,6 +83,8 @@ class Recorder:
                 self._drop_reading(tool)
 
     def notice(self, event: Event) -> None:
+        if isinstance(event, AlarmEvent) and event.kind == "breakage":
+            self._broke.add(event.tool)
         if (
             isinstance(event, CutEvent | NoCutEvent)
             and event.cut
@@ -97,6 +100,7 @@ class Recorder:
         self._first_cuts.pop(tool, None)
         self._marks.pop(tool, None)
         self._names.pop(tool, None)
+        self._broke.discard(tool)
 
     def add(self, excerpt: Excerpt, context: Mapping[str, ContextValue | None]) -> None:
         """Windows that follow each other share a file, so they wait for `flush`."""
@@ -174,8 +178,9 @@ class Recorder:
             first_cut=None if is_next else first,
             start_wear_mm=_wear_mm(before) if before else None,
             wear_mm=_wear_mm(after) if after else None,
-            pulled=_is_pulled(after or last),
+            pulled=_is_pulled(after or last) and tool not in self._broke,
         )
+        self._broke.discard(tool)
         self._last[_key(name)] = row, last.cut
         if before or after:
             del self._readings[tool]

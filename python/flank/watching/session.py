@@ -193,10 +193,8 @@ class Session:
     def _completed(self, command: Command) -> Command:
         if command["command"] == "set_context":
             return {**command, "values": {**self._context, **command["values"]}}
-        if command["command"] == "new_tool" and "model" not in command:
-            before = (s.model for s in self.monitor.tools() if s.tool == command["id"])
-            if model := self._tool_models.get(command["id"]) or next(before, None):
-                return {**command, "model": model}
+        if command["command"] == "new_tool" and command["id"] in self._tool_models:
+            return {"model": self._tool_models[command["id"]], **command}
         return command
 
     def _note_command(self, command: Command) -> None:

@@ -78,7 +78,7 @@ def fit_ratios(setup: Setup, examples: Examples, life: float) -> Fitted:
         earlier[run[1:]] = run[:-1]
     gaps = np.where(earlier >= 0, examples.numbers - examples.numbers[earlier], np.nan)
     operations, follows = None, gaps == 1
-    if examples.operations is not None:
+    if any(runs):
         longest = [max(1.0, float(usual_most(gaps[own]))) for own in rows]
         first_cuts = [_first_cuts(life * len(own) / len(examples)) for own in rows]
         offsets = np.zeros((len(rows) * len(endless), channels))
