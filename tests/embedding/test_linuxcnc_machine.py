@@ -172,10 +172,10 @@ def test_planned_ramps_rapids_and_dwells_are_no_change_of_feed(operator):
 
 
 def test_a_slow_corner_is_an_override_that_ends_with_it(operator):
-    operator.run("G64 P0.2 G1 X5 F3000", "Z-4", "G64")
+    operator.run("G64 P0.1 G1 X5 F3000", "Z-4", "G64 P0")
     operator.finish()
     path = operator.path()
-    corner = (path.x > 4.9) & (path.z > -0.4) & (path.z < -0.1)
+    corner = (path.x > 4.9) & (path.z > -0.2) & (path.z < -0.05)
     speed = np.hypot(np.gradient(path.x), np.gradient(path.z)) / PERIOD_S
     assert path.feed[corner] == pytest.approx(speed[corner] / 50, abs=0.03)
     assert (path.feed[corner].max() < 0.7, path.feed[-1]) == (True, pytest.approx(1))
