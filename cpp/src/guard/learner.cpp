@@ -84,8 +84,10 @@ float Learner::measure_load(const Tally& cut, Lesson lesson) {
   const float level = squares / sum;
   load_before_ = edge.last_load;
   if (!(level > 0)) return NAN;
-  if (edge.first_cuts < teaching_cuts(*setup_) && lesson == Lesson::sound)
-    edge.first_level += (level - edge.first_level) / float(++edge.first_cuts);
+  // The count goes one further, to tell that the first level is settled.
+  const uint32_t first = teaching_cuts(*setup_);
+  if (lesson == Lesson::sound && edge.first_cuts <= first && ++edge.first_cuts <= first)
+    edge.first_level += (level - edge.first_level) / float(edge.first_cuts);
   if (edge.first_cuts == 0 || !is_new_) return NAN;
   return edge.last_load = level / edge.first_level;
 }
@@ -122,7 +124,8 @@ void Learner::learn_operation(Tally& cut, uint32_t length, bool has_window) {
     operation.restart();
     edge_->restarts = operation.restarts;
     edge_->forget_cuts();
-    edge_->first_cuts = 0;  // its level may have been the odd one's
+    // A level that is not yet settled may have been the odd one's.
+    if (edge_->first_cuts <= teaching_cuts(*setup_)) edge_->first_cuts = 0;
   }
   if (operation.cuts == 0) {
     const auto fills = [&](uint64_t bins) {

@@ -8,15 +8,18 @@ namespace flank {
 
 class LoadTrend {
  public:
-  // `operation` is any number that tells it from the others.
-  void take(const Verdict& verdict, uint32_t operation, bool was_learning) {
+  // `operation` is any number that tells it from the others, and `before` is how far the load
+  // had `risen` when the edge first cut it.
+  void take(const Verdict& verdict, uint32_t operation, float before, bool was_learning) {
     last_ = verdict.load;
     warning_ = verdict.warning;
     was_learning_ = was_learning;
-    if (!std::isnan(last_) && (operation == highest_in_ || !(last_ < highest_)))
-      highest_ = last_, highest_in_ = operation;
+    const float load = last_ * before;
+    if (was_learning || std::isnan(load)) return;
+    if (operation == highest_in_ || !(load < highest_)) highest_ = load, highest_in_ = operation;
   }
 
+  float risen() const { return highest_ > 1 ? highest_ : 1; }
   float last() const { return last_; }
   int32_t warning() const { return warning_; }
   bool was_learning() const { return was_learning_; }

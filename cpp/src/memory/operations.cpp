@@ -83,12 +83,13 @@ Operations::Taken Operations::take(const ToolType& type, const Tool* tool) {
   const bool is_fresh = !usage_ || usage_->tool_edge != edge_of(tool);
   taken.first_usage = taken.usage = usage_for(key_, type, tool, usage_);
   if (is_fresh) taken.usage->edge.restarts = reference.restarts;
+  if (is_fresh && tool) taken.usage->load_before = tool->load().risen();
   if (key_.variant > 0 && taken.usage != &usages.spare()) {
     const OperationKey first{key_.model, key_.tool, key_.operation, 0};
     taken.first_usage = usage_for(first, type, tool, usages.find(first));
   }
-  if (tool && std::exchange(taken.usage->tool_relearns, tool->relearns()) != tool->relearns())
-    ++taken.usage->edge.relearns;
+  const uint32_t relearns = tool ? tool->relearns() : 0;
+  if (std::exchange(taken.usage->tool_relearns, relearns) != relearns) ++taken.usage->edge.relearns;
 
   if (is_fresh || reference_ != &reference) note_change(taken);
   taken.had_room = taken.operation != &table.spare() && taken.first_usage != &usages.spare();
@@ -105,7 +106,7 @@ void Operations::note_change(const Taken& taken) {
 
 void Operations::relearn() {
   if (!usage_) return;
-  ++usage_->edge.relearns;
+  usage_->tool_relearns = 1;  // which the next cut finds to differ, however often it was asked
   usages.note_change(*usage_);
 }
 

@@ -1,0 +1,52 @@
+"""What an edge's load has shown outlasts changes of process. All of it is simulated."""
+
+import numpy as np
+import pytest
+
+import flank
+
+
+def cut(monitor, level, length=400):
+    shape = np.interp(np.arange(length + 460), np.cumsum([200, 30, length, 30]), [0, 1, 1, 0])
+    noise = np.random.default_rng(length).normal(0, 3, len(shape))
+    (event,) = monitor.feed((1000 * level * shape + noise)[:, None])
+    return event
+
+
+def wear(monitor, first, last):
+    return [cut(monitor, level) for level in np.linspace(first, last, 20)][-1]
+
+
+@pytest.fixture
+def monitor():
+    monitor = flank.Monitor(flank.blank(["thrust"], 500, ("thrust", 100)))
+    monitor.set_load_limit(1.5)
+    return monitor
+
+
+def test_relearning_a_longer_cut_keeps_the_load(monitor):
+    monitor.new_tool("T1")
+    worn = wear(monitor, 1, 1.47)
+    monitor.relearn()
+    last = [cut(monitor, 1.47, length=700) for _ in range(5)][-1]
+    assert last.load == pytest.approx(worn.load, abs=0.04)
+    assert worn.advice == last.advice == "change_soon"
+
+
+def test_an_operation_that_a_worn_edge_meets_adds_to_its_wear(monitor):
+    monitor.new_tool("T1")
+    monitor.set_operation("first")
+    assert wear(monitor, 1, 1.35).advice == "continue"
+    monitor.set_operation("second")
+    last = wear(monitor, 1.35, 1.8)
+    assert (last.load, last.advice) == (pytest.approx(1.31, abs=0.02), "change")
+
+
+@pytest.mark.parametrize("mount", ["new_tool", "select_tool"])
+def test_relearn_pressed_twice_before_a_cut_is_one_request(monitor, mount):
+    getattr(monitor, mount)("T1")
+    wear(monitor, 1, 1)
+    monitor.relearn()
+    monitor.relearn()
+    cut(monitor, 1)
+    assert not monitor.status().learning
