@@ -75,7 +75,6 @@ class _WithoutWear:
     __slots__ = ()
     cut: int | None = None
     estimate = low = high = remaining_cuts = reason = state = probabilities = load = warning = None
-    advice: Advice = "unknown"
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,6 +90,7 @@ class AlarmEvent(_WithoutWear):
     operation: str | None = None
     value: float | None = None
     limit: float | None = None
+    advice: Advice = "unknown"
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,6 +102,7 @@ class GapEvent(_WithoutWear):
     end: int
     file: str | None = None
     event: Literal["gap"] = "gap"
+    advice: Advice = "unknown"
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,6 +113,7 @@ class NoCutEvent(_WithoutWear):
     cut: int
     file: str | None = None
     event: Literal["no_cut"] = "no_cut"
+    advice: Advice = "unknown"
 
 
 @dataclass(frozen=True, slots=True)
@@ -189,6 +191,8 @@ class Status:
     learning: bool  # the guard has seen too few good cuts of this operation to stop one
     seconds: float  # the tool's time in the cut
     operations: int  # places taken, of max_operations
+    edge: int  # 1, and one more each time that the id is declared again
+    count_uncertain: bool  # even while the advice has another reason
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,6 @@ are those that it gave. They are never written again.
 """
 
 import shutil
-import subprocess
 
 import numpy as np
 import pytest
@@ -17,7 +16,6 @@ from flank.simulate import drill_holes
 from flank.watching import Options, watch
 from snippets import BLOCK, compile_c, run_page
 
-RELEASE = "9ad07b2"
 STORED = needs.ROOT / "tests" / "stored" / "first-release"
 MODEL = STORED / "simulated.flank"
 HOLE = np.load(STORED.parent / "simulated-hole.npy")
@@ -28,10 +26,8 @@ PAGES = (
 
 
 def released(path):
-    command = [needs.program("git"), "show", f"{RELEASE}:{path}"]
-    done = subprocess.run(command, cwd=needs.ROOT, capture_output=True, text=True)
-    needs.require(done.returncode == 0, "the project's history")
-    return done.stdout
+    """A file of that release. Of a page, only the snippets are kept."""
+    return (STORED / "released" / f"{path}.txt").read_text()
 
 
 @pytest.fixture(params=["as stored", "saved anew"])
@@ -75,8 +71,17 @@ def test_a_state_keeps_its_counts_advice_alarms_and_guard(model):
     ]
     (cut,) = monitor.feed(HOLE)
     assert (cut.cut, cut.estimate) == (10, pytest.approx(0.0420703, abs=2e-6))
-    heavier = restored(model, "alarmed.state").feed(HOLE * np.float32([1.3, 1, 1, 1]))
-    assert heavier[0].kind == "overload"
+    for gain, expected in (1.2, ("cut", "level")), (1.7, ("alarm", None)):
+        heavier = restored(model, "alarmed.state").feed(HOLE * np.float32([gain, 1, 1, 1]))
+        assert (heavier[0].event, heavier[0].warning) == expected
+
+
+def test_a_models_guard_stops_a_new_tools_first_cut(model):
+    monitor, broken = flank.Monitor(model), HOLE.copy()
+    monitor.new_tool("T1")
+    broken[3000:] = 0
+    assert not monitor.status().learning
+    assert [(e.kind, e.sample < 3010) for e in monitor.feed(broken)[:1]] == [("breakage", True)]
 
 
 def test_a_recorded_campaign_replays_and_grows(model, tmp_path):

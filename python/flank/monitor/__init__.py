@@ -26,8 +26,8 @@ class Monitor:
     `feed` works through a block at once. With two threads, one calls `push` and the other `poll`.
     A command acts just before the next sample, and its events come with the next block's.
 
-    `model` is the default for its tools; see `add_model`. `max_tools`, `max_operations` (twice as
-    many, unless given) and `ring_frames` size its tables and its ring, and `spare_bytes` leaves
+    `model` is the default for its tools; see `add_model`. `max_tools`, `max_operations` (a few
+    more, unless given) and `ring_frames` size its tables and its ring, and `spare_bytes` leaves
     room to swap in a larger model. `trace` and `entry_and_exit` ask for those kinds of event.
     """
 
@@ -109,6 +109,10 @@ class Monitor:
     def count_cuts(self, cuts: int) -> None:
         """The current tool made so many cuts unwatched. Even 0 settles an uncertain count."""
         self._native.count_cuts(cuts)
+
+    def doubt_count(self) -> None:
+        """The current tool may have made cuts unwatched, and nobody knows how many."""
+        self._native.doubt_count()
 
     def measured(self, wear_mm: float) -> ReadingEvent | None:
         """The current tool's flank wear, as read under a microscope. Returns the new belief.

@@ -13,6 +13,7 @@ from flank.errors import FlankError
 from flank.events import CutEvent, Event, NoCutEvent, ReadingEvent
 from flank.monitor import Monitor
 from flank.monitor.excerpts import Excerpt
+from flank.watching.edges import MarkOf
 from flank.watching.models import untrained
 from flank.watching.options import ContextValue
 from flank.watching.recorder import Recorder
@@ -25,7 +26,10 @@ class Recorders:
     Cuts wait in memory for `write`.
     """
 
-    def __init__(self, folder: Path, monitor: Monitor, source: Campaign | None, say: Say) -> None:
+    def __init__(
+        self, folder: Path, monitor: Monitor, source: Campaign | None, say: Say, mark_of: MarkOf
+    ) -> None:
+        self._mark_of = mark_of
         self._folder, self._monitor, self._source, self._say = folder, monitor, source, say
         self._files = ExitStack()
         self._by_model: dict[str | None, Recorder | None] = {None: self._open(None)}
@@ -110,4 +114,5 @@ class Recorders:
         if name:
             folder /= re.sub(r"[^\w-]", "_", name)
             model = self._monitor.models.get(name) or untrained(model.setup)
-        return self._files.enter_context(closing(Recorder(folder, model, self._source, self._say)))
+        recorder = Recorder(folder, model, self._source, self._say, self._mark_of)
+        return self._files.enter_context(closing(recorder))
