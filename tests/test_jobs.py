@@ -365,3 +365,36 @@ def test_training_learns_each_operations_length_and_reference(tmp_path):
     monitor = drills.monitor(model)
     monitor.set_operation("rough")
     assert alarms(monitor.feed(broken(cut(*steps["rough"])))) == ["breakage"]
+
+
+def test_a_slow_entry_in_a_new_operation_is_not_taken_for_drift():
+    monitor = taught()
+    monitor.new_tool("T2")
+    monitor.stream_break()
+    load = np.interp(np.arange(16_000), [500, 4500, 15_000, 15_100], [0, 40, 40, 0])
+    assert len(cuts(monitor.feed(IDLE + np.outer(load, [1, 0.2])))) == 1
+
+
+def test_a_load_that_is_first_seen_on_a_worn_edge_is_unknown():
+    monitor = taught()
+    monitor.set_load_limit(1.5)
+    assert cuts(watch([cut(level) for level in range(103, 125, 3)], monitor))[-1].load > 1.2
+    monitor.set_operation("named late")
+    last = cuts(watch(part(5, level=124), monitor))[-1]
+    assert (last.load, last.advice, last.reason) == (None, "unknown", "no_first_cuts")
+
+
+def test_a_tool_that_breaks_while_the_guard_learns_is_never_told_to_continue():
+    monitor = blank()
+    monitor.set_load_limit(1.3)
+    events = cuts(watch([*part(2), broken(cut()), *part(6, level=30)], monitor))
+    assert {event.advice for event in events} == {"unknown"}
+
+
+def test_a_fresh_edge_keeps_the_model_of_the_last():
+    monitor = blank()
+    monitor.new_tool("F", model="none")
+    monitor.new_tool("F")
+    assert monitor.status().model == "none"
+    monitor.new_tool("F", model="")
+    assert monitor.status().model is None

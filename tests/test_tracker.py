@@ -417,7 +417,9 @@ def test_only_the_same_reading_again_confirms_one_that_was_refused(model):
 
 
 def test_an_operation_named_only_by_unmeasured_tools_is_judged_like_any(campaign):
-    added = [replace(row, tool="new", operation="hole", wear_mm=None) for row in campaign.recordings[:4]]
+    added = [
+        replace(row, tool="new", operation="hole", wear_mm=None) for row in campaign.recordings[:4]
+    ]
     grown = replace(campaign, recordings=(*campaign.recordings, *added))
     tool = Tool(flank.train(grown, QUICK))
     tool.monitor.set_operation("hole")

@@ -149,7 +149,7 @@ void Pipeline::break_stream() {
   spindle.alarms.end_fault();
   spindle.watchdog.restart();
   spindle.hidden_cuts.reset();
-  spindle.drift.restart(spindle.length);
+  spindle.drift.restart(spindle.drift_length);
 }
 
 void Pipeline::lose_frames(uint64_t frames) {

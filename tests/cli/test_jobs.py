@@ -204,3 +204,10 @@ def test_a_fresh_edge_takes_the_model_of_the_last():
         session.command({"command": "new_tool", "id": "T7", "model": "mill"})
         session.command({"command": "new_tool", "id": "T7"})
         assert session.monitor.status().model == "mill"
+
+
+@pytest.mark.parametrize("cells", ["A,new_tool C model=typo", f"{'C' * 64},"])
+def test_after_a_refused_tool_change_no_cut_is_booked_to_the_last_tool(cells):
+    events, said = live(text("tool,command", (hole(), "A,"), (hole(1), cells)))
+    assert [(e.tool, e.cut) for e in events if e.event == "cut"] == [("A", 1), ("?", None)]
+    assert "monitoring goes on" in said

@@ -11,7 +11,7 @@ void Cut::start(uint32_t length, bool has_window, bool follows_on) {
   spindle_.alarms.begin_cut();
   spindle_.segmenter.begin(length, has_window,
                            spindle_.drift.levels()[spindle_.setup().leading_channel()], follows_on);
-  spindle_.drift.interrupt(spindle_.length);
+  spindle_.drift.interrupt(spindle_.drift_length);
 }
 
 void Cut::begin() {

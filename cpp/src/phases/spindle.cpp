@@ -13,14 +13,14 @@ void Spindle::cue() {
     hidden_cuts.reset();
     if (!setup().has_trigger()) drift.forget();
   }
-  if (type != before || !drift.has_begun()) drift.interrupt(length);
+  if (type != before || !drift.has_begun()) drift.interrupt(drift_length);
 }
 
 void Spindle::expect() {
   const Reference* reference = operations.reference();
-  length = window                           ? window
-           : reference && reference->length ? reference->length
-                                            : span::first_guess(setup().sample_rate_hz);
+  const uint32_t known = window ? window : reference ? reference->length : 0;
+  length = known ? known : span::first_guess(setup().sample_rate_hz);
+  drift_length = known ? known : span::long_guess(setup().sample_rate_hz);
   // Without a window nobody has vouched that the other channels are still between cuts.
   hidden_cuts.expect(window && !is_learning() ? reference : nullptr);
 }

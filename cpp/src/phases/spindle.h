@@ -48,6 +48,7 @@ struct Spindle {
   ToolType* type = nullptr;  // of the current tool
   uint32_t window = 0;       // of the next cut; 0 if it lasts as long as its load
   uint32_t length = 0;       // that, or else what its cuts have lasted, or else a guess
+  uint32_t drift_length;     // the same, but longer while it is a guess
   uint64_t frame = 0;        // since the last break
   Feed feed;
   Segmenter segmenter{feed};

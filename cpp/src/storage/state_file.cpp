@@ -126,7 +126,7 @@ flank_result StateFile::restore(Bytes bytes) {
   if (const flank_result opened = state.open(bytes, kStateMagic, why)) return opened;
   Saved saved = saved_now();
   saved.moment.operation = {};
-  saved.drift.interrupt(spindle_.length);
+  saved.drift.interrupt(spindle_.drift_length);
   size_t spindles = 0;
   Records::Counts counts{};
   const flank_result checked = each_group(state, [&](const SectionCursor& group) {

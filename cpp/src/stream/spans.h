@@ -9,6 +9,9 @@ namespace flank::span {
 // Before any cut of an operation has been seen.
 inline uint32_t first_guess(double rate_hz) { return uint32_t(std::clamp(rate_hz, 150., 1e9)); }
 
+// The same for following drift, where too short a guess would take a slow entry for it.
+inline uint32_t long_guess(double rate_hz) { return first_guess(30 * rate_hz); }
+
 // Load that is shorter than this is a blip, not a cut.
 inline uint32_t blip(uint32_t length) { return std::min(std::max(6u, length / 250), length / 4); }
 

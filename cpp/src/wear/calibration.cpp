@@ -91,7 +91,9 @@ bool Calibration::allows(float other_limit) const {
 
 float Calibration::meant_by(float other_limit) const {
   // Micrometres, per cent, or a slipped decimal point.
-  const auto distance = [&](float from) { return std::max(from / most_measured, most_measured / from); };
+  const auto distance = [&](float from) {
+    return std::max(from / most_measured, most_measured / from);
+  };
   float best = NAN;
   for (float factor : {1000.f, 100.f, 10.f}) {
     const float meant = other_limit / factor;

@@ -26,7 +26,7 @@ REASONS = {
     "no_tool": "the tool was never declared",
     "too_many_tools": "there is no room to remember this tool",
     "no_cut_yet": "no cut has been seen",
-    "no_network": "the model estimates no wear",
+    "no_network": "no wear model, and no load limit",
     "no_limit": "no wear limit is set",
     "not_validated": "the model is not validated",
     "no_context": "the context is not known",
