@@ -8,17 +8,22 @@ namespace flank {
 
 class LoadTrend {
  public:
-  // `operation` is any number that tells it from the others.
-  void take(const Verdict& verdict, uint32_t operation, bool was_learning) {
+  // `operation` is any number that tells it from the others, and `before` is how far the load
+  // had `risen` when the edge first cut it.
+  void take(const Verdict& verdict, uint32_t operation, float before, bool was_learning) {
     last_ = verdict.load;
     warning_ = verdict.warning;
     was_learning_ = was_learning;
-    if (!std::isnan(last_) && (operation == highest_in_ || !(last_ < highest_)))
-      highest_ = last_, highest_in_ = operation;
+    const float load = last_ * before;
+    if (was_learning || std::isnan(load)) return;
+    if (operation == highest_in_ || !(load < highest_)) highest_ = load, highest_in_ = operation;
   }
 
+  float risen() const { return highest_ > 1 ? highest_ : 1; }
   float last() const { return last_; }
   int32_t warning() const { return warning_; }
+  // Loads that begin now, in another operation, are no longer those of a new edge.
+  bool has_risen() const { return highest_ > kRisen; }
   bool was_learning() const { return was_learning_; }
 
   // For a sound cut that no model judged.
@@ -26,9 +31,9 @@ class LoadTrend {
     constexpr float kSoon = 0.8f;  // of the way to the limit
     if (was_learning_) wear.reason = FLANK_REASON_LEARNING;
     if (was_learning_ || std::isnan(limit)) return;
-    if (std::isnan(highest_)) return advise(wear, FLANK_ADVICE_UNKNOWN, FLANK_REASON_NO_FIRST_CUTS);
-    if (highest_ < 1 + kSoon * (limit - 1))
-      return advise(wear, FLANK_ADVICE_CONTINUE, FLANK_REASON_NONE);
+    if (!(highest_ >= 1 + kSoon * (limit - 1)))
+      return std::isnan(last_) ? advise(wear, FLANK_ADVICE_UNKNOWN, FLANK_REASON_NO_FIRST_CUTS)
+                               : advise(wear, FLANK_ADVICE_CONTINUE, FLANK_REASON_NONE);
     advise(wear, highest_ < limit ? FLANK_ADVICE_CHANGE_SOON : FLANK_ADVICE_CHANGE,
            FLANK_REASON_LIMIT);
   }
@@ -43,6 +48,8 @@ class LoadTrend {
   }
 
  private:
+  static constexpr float kRisen = 1.1f;
+
   float last_ = NAN, highest_ = NAN;  // the highest of its operations' latest loads
   uint32_t highest_in_ = 0;
   int32_t warning_ = FLANK_WARNING_NONE;
