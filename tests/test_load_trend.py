@@ -50,3 +50,12 @@ def test_relearn_pressed_twice_before_a_cut_is_one_request(monitor, mount):
     monitor.relearn()
     cut(monitor, 1)
     assert not monitor.status().learning
+
+
+@pytest.mark.parametrize("share", [0.1, 0.15])
+def test_cuts_at_a_crawl_are_each_counted_and_never_vouched_for(monitor, share):
+    monitor.new_tool("T1")
+    wear(monitor, 1, 1)
+    monitor.set_override(share)
+    events = [cut(monitor, share**0.7, length=round(400 / share)) for _ in range(3)]
+    assert [(event.cut, event.advice) for event in events] == [(n, "unknown") for n in (21, 22, 23)]

@@ -11,6 +11,7 @@ void Segmenter::begin(uint32_t length, bool has_window, float drift, bool follow
   phase_ = window;
   length_ = length;
   has_window_ = has_window;
+  cuts_at_crawl_ = false;
   position_ = follows_on ? position_ % kWholeFrame : 0;
   unconfirmed_ = quiet_ = under_threshold_ = longest_quiet_ = waited_ = 0;
   rest_ = span::rest(length);
@@ -66,8 +67,18 @@ Segmenter::Turn Segmenter::scan_tail(float sample) {
 Segmenter::Scan Segmenter::scan(const float* samples, int stride, int count, float low,
                                 float high) {
   Scan scan{0, none};
-  // Load that goes with the feed ends nothing, unless it was ending already.
-  const bool is_excused = feed_.span().may_unload && !(ends_with_load() && quiet_ > 0);
+  // Load that goes with the feed ends nothing, unless it was ending already. A tool that is seen to
+  // cut at a steady crawl has no such excuse.
+  const bool crawls = feed_.span().may_unload && feed_.is_settled() && !feed_.is_held();
+  cuts_at_crawl_ &= crawls;
+  if (crawls && !cuts_at_crawl_ && is_confirmed_ && setup_->has_trigger()) {
+    int before = 0;
+    while (before < count && !crosses(samples[stride * before])) ++before;
+    cuts_at_crawl_ = before == 0;
+    if (before > 0) count = before;
+  }
+  const bool may_unload = feed_.span().may_unload && !cuts_at_crawl_;
+  const bool is_excused = may_unload && !(ends_with_load() && quiet_ > 0);
   if (!setup_->has_trigger() ||
       (is_confirmed_ && (is_excused || (crosses(low) && crosses(high))))) {
     scan.frames = count;
@@ -81,7 +92,7 @@ Segmenter::Scan Segmenter::scan(const float* samples, int stride, int count, flo
                 : ends_with_load() ? scan_tail(sample)
                                    : scan_window(sample);
     // From here on the frames may be excused.
-    if (feed_.span().may_unload && quiet_ == 0) break;
+    if (may_unload && quiet_ == 0) break;
   }
   if (is_window_full() && scan.turn != short_cut) {
     scan.turn = window_end;

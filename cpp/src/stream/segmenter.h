@@ -92,7 +92,7 @@ class Segmenter {
   const Feed& feed_;
   const Setup* setup_;
   Phase phase_ = idle;
-  bool is_confirmed_ = false, may_be_reset_, has_window_;
+  bool is_confirmed_ = false, may_be_reset_, has_window_, cuts_at_crawl_;
   uint32_t length_ = 0, rest_, blip_, too_quiet_;
   uint64_t position_ = 0, unconfirmed_, rising_ = 0, loaded_, quiet_, under_threshold_,
            longest_quiet_, waited_;
