@@ -300,7 +300,7 @@ def test_two_types_taking_turns_get_the_estimates_that_each_gets_alone(other_typ
         alone = drills.monitor(model)
         expected = [e for x in lives[tool] for e in alone.feed(x) + alone.stream_break()]
         assert None not in estimates(expected)
-        assert [replace(e, tool="T1") for e in events if e.tool == tool] == expected
+        assert [replace(e, tool="T1", model=None) for e in events if e.tool == tool] == expected
 
 
 def test_a_tool_with_no_model_is_guarded_and_counted_but_never_judged():
