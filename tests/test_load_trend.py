@@ -33,13 +33,13 @@ def test_relearning_a_longer_cut_keeps_the_load(monitor):
     assert worn.advice == last.advice == "change_soon"
 
 
-def test_an_operation_that_a_worn_edge_meets_adds_to_its_wear(monitor):
+@pytest.mark.parametrize(("worn", "advice"), [(1.08, "change"), (1.35, "unknown")])
+def test_an_operation_that_a_worn_edge_meets_does_not_take_it_for_new(monitor, worn, advice):
     monitor.new_tool("T1")
     monitor.set_operation("first")
-    assert wear(monitor, 1, 1.35).advice == "continue"
+    assert wear(monitor, 1, worn).advice == "continue"
     monitor.set_operation("second")
-    last = wear(monitor, 1.35, 1.8)
-    assert (last.load, last.advice) == (pytest.approx(1.31, abs=0.02), "change")
+    assert wear(monitor, worn, 1.6).advice == advice
 
 
 @pytest.mark.parametrize("mount", ["new_tool", "select_tool"])
