@@ -59,3 +59,14 @@ def test_cuts_at_a_crawl_are_each_counted_and_never_vouched_for(monitor, share):
     monitor.set_override(share)
     events = [cut(monitor, share**0.7, length=round(400 / share)) for _ in range(3)]
     assert [(event.cut, event.advice) for event in events] == [(n, "unknown") for n in (21, 22, 23)]
+
+
+def test_a_dip_in_one_operation_does_not_hide_the_load_of_another(monitor):
+    monitor.new_tool("T1")
+    for share in [0, 0, *np.linspace(0, 1, 20)]:
+        for name, rise in ("first", 0.47), ("second", 0.43):
+            monitor.set_operation(name)
+            cut(monitor, 1 + share * rise)
+    monitor.restore(monitor.state())
+    monitor.set_operation("first")
+    assert cut(monitor, 1.36).advice == "change_soon"

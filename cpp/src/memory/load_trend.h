@@ -1,6 +1,8 @@
 // How far an edge's load has risen, which is all that tells its wear without a model.
 #pragma once
 
+#include <utility>
+
 #include "guard/learner.h"
 #include "wear/advice.h"
 
@@ -16,7 +18,13 @@ class LoadTrend {
     was_learning_ = was_learning;
     const float load = last_ * before;
     if (was_learning || std::isnan(load)) return;
-    if (operation == highest_in_ || !(load < highest_)) highest_ = load, highest_in_ = operation;
+    if (operation == highest_in_) {
+      highest_ = load;
+    } else if (operation == second_in_ || !(load < second_)) {
+      second_ = load, second_in_ = operation;
+    }
+    if (second_ > highest_ || std::isnan(highest_))
+      std::swap(highest_, second_), std::swap(highest_in_, second_in_);
   }
 
   float risen() const { return highest_ > 1 ? highest_ : 1; }
@@ -43,6 +51,8 @@ class LoadTrend {
     file.reals("load.last", &last_, 1);
     file.reals("load.highest", &highest_, 1);
     file.whole("load.highest_in", highest_in_);
+    file.reals("load.second", &second_, 1);
+    file.whole("load.second_in", second_in_);
     file.whole("load.was_learning", was_learning_);
     file.whole("warning", warning_, 0, FLANK_WARNING_SHAPE);
   }
@@ -51,7 +61,8 @@ class LoadTrend {
   static constexpr float kRisen = 1.1f;
 
   float last_ = NAN, highest_ = NAN;  // the highest of its operations' latest loads
-  uint32_t highest_in_ = 0;
+  float second_ = NAN;                // the next highest, for when that one dips
+  uint32_t highest_in_ = 0, second_in_ = 0;
   int32_t warning_ = FLANK_WARNING_NONE;
   bool was_learning_ = false;
 };
