@@ -33,7 +33,7 @@ def test_relearning_a_longer_cut_keeps_the_load(monitor):
     assert worn.advice == last.advice == "change_soon"
 
 
-@pytest.mark.parametrize(("worn", "advice"), [(1.08, "change"), (1.35, "unknown")])
+@pytest.mark.parametrize(("worn", "advice"), [(1.08, "change_soon"), (1.35, "unknown")])
 def test_an_operation_that_a_worn_edge_meets_does_not_take_it_for_new(monitor, worn, advice):
     monitor.new_tool("T1")
     monitor.set_operation("first")

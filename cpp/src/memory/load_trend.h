@@ -10,13 +10,12 @@ namespace flank {
 
 class LoadTrend {
  public:
-  // `operation` is any number that tells it from the others, and `before` is how far the load
-  // had `risen` when the edge first cut it.
-  void take(const Verdict& verdict, uint32_t operation, float before, bool was_learning) {
+  // `operation` is any number that tells it from the others.
+  void take(const Verdict& verdict, uint32_t operation, bool was_learning) {
     last_ = verdict.load;
     warning_ = verdict.warning;
     was_learning_ = was_learning;
-    const float load = last_ * before;
+    const float load = last_;
     if (was_learning || std::isnan(load)) return;
     if (operation == highest_in_) {
       highest_ = load;
@@ -27,7 +26,6 @@ class LoadTrend {
       std::swap(highest_, second_), std::swap(highest_in_, second_in_);
   }
 
-  float risen() const { return highest_ > 1 ? highest_ : 1; }
   float last() const { return last_; }
   int32_t warning() const { return warning_; }
   // Loads that begin now, in another operation, are no longer those of a new edge.

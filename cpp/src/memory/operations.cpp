@@ -83,7 +83,6 @@ Operations::Taken Operations::take(const ToolType& type, const Tool* tool) {
   const bool is_fresh = !usage_ || usage_->tool_edge != edge_of(tool);
   taken.first_usage = taken.usage = usage_for(key_, type, tool, usage_);
   if (is_fresh) taken.usage->edge.restarts = reference.restarts;
-  if (is_fresh && tool) taken.usage->load_before = tool->load().risen();
   if (key_.variant > 0 && taken.usage != &usages.spare()) {
     const OperationKey first{key_.model, key_.tool, key_.operation, 0};
     taken.first_usage = usage_for(first, type, tool, usages.find(first));

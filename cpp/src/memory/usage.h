@@ -22,7 +22,6 @@ struct Usage {
   void fields(File& file, const flank_model* model) {
     file.whole("edge", tool_edge);
     file.whole("tool_relearns", tool_relearns);
-    file.reals("load_before", &load_before, 1);
     edge.fields(file);
     shelved.fields(file, model, earlier);
   }
@@ -31,7 +30,6 @@ struct Usage {
   Edge edge;
   EarlierCuts earlier;  // in the first variant, for them all
   Shelved shelved;
-  float load_before = 1;  // how far other operations had seen the edge's load rise by its first cut
 };
 
 }  // namespace flank

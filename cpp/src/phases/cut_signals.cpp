@@ -205,7 +205,7 @@ CutSignals::Findings CutSignals::finish_window(Tool* tool) {
   outputs_[0] = found.evidence.output, outputs_[1] = found.evidence.joined_output;
   was_judged_ = lesson(tool) != Lesson::nothing;
   if (tool)
-    tool->edit_load().take(found.verdict, taken_.hash, taken_.usage->load_before,
+    tool->edit_load().take(found.verdict, taken_.hash,
                            taken_.operation->reference.is_learning(spindle_.setup()));
   book(tool);
   return found;
