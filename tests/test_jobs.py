@@ -398,3 +398,23 @@ def test_a_fresh_edge_keeps_the_model_of_the_last():
     assert monitor.status().model == "none"
     monitor.new_tool("F", model="")
     assert monitor.status().model is None
+
+
+@pytest.mark.parametrize("share", [0.05, 0.1, 0.15, 0.19])
+@pytest.mark.parametrize("before", [0, 150, 350, 750])
+def test_a_good_cut_at_a_crawl_stops_nothing(share, before):
+    blocks = at_feeds(cut(), (1, before), (share, ENDLESS))
+    assert not alarms(run(taught(), blocks))
+
+
+@pytest.mark.parametrize("share", [0.1, 0.15])
+def test_a_breakage_at_a_crawl_alarms(share):
+    blocks = at_feeds(broken(cut(), 500), (1, 350), (share, ENDLESS))
+    assert alarms(run(taught(), blocks)) == ["breakage"]
+
+
+def test_an_override_stuck_at_a_crawl_is_a_fault_in_every_cut_and_each_is_counted():
+    monitor = taught()
+    monitor.set_override(0.1)
+    events = watch(part(3), monitor)
+    assert (alarms(events).count("sensor_fault"), len(cuts(events))) == (3, 3)

@@ -59,6 +59,7 @@ def test_cuts_at_a_crawl_are_each_counted_and_never_vouched_for(monitor, share):
     monitor.set_override(share)
     events = [cut(monitor, share**0.7, length=round(400 / share)) for _ in range(3)]
     assert [(event.cut, event.advice) for event in events] == [(n, "unknown") for n in (21, 22, 23)]
+    assert {event.reason for event in events} == {"override"}
 
 
 def test_a_dip_in_one_operation_does_not_hide_the_load_of_another(monitor):

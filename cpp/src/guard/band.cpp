@@ -111,7 +111,9 @@ Band::Limits Band::at(int bin, int q, const Feed::Span& feed, Quad seen) const {
   if (is_exit) high = higher(high, (loads.most + peak * (kExitHeadroom * slack_)) * feed.most_gain);
   if (is_exit && is_loose_) high = higher(high, peak * high_factor_[q] * feed.most_gain);
   if (is_off_) high = endless;
-  if (is_off_ || setup_->repeats || feed.may_unload || (is_loose_ && bin < kWindowBins / 4))
+  if (feed.crawls) low = low > 0 ? low : -endless;  // or noise hides what load is left
+  if (is_off_ || setup_->repeats || (feed.may_unload && !feed.crawls) ||
+      (is_loose_ && bin < kWindowBins / 4))
     low = -endless;
   // What other channels show once the tool is leaving, they show by chance.
   const Lanes must_load = is_exit ? lane_of(operation_->lead, q) : ~Lanes{};

@@ -99,11 +99,13 @@ void Guard::take(const Chunk& chunk, const Feed& feed) {
   last_load_ = std::abs(tally_.loads.at(tally_.bin(), lead_));
 }
 
-int Guard::find_load_in_hold(const Chunk& chunk) const {
-  if (!setup_->has_trigger() && (!is_armed_ || setup_->repeats)) return -1;
+int Guard::find_load_in_hold(const Chunk& chunk, const Feed::Span& feed) const {
+  if ((feed.crawls || !setup_->has_trigger()) && (!is_armed_ || setup_->repeats)) return -1;
   const int q = lead_ / kQuad, i = lead_ % kQuad;
   const float idle = setup_->no_load(q)[i];
-  const float cutting = setup_->has_trigger() ? setup_->threshold - idle : band_.peak()[q][i] / 4;
+  const float cutting = feed.crawls ? band_.peak()[q][i] * std::max(0.5f, 2 * feed.crawl_gain)
+                        : setup_->has_trigger() ? setup_->threshold - idle
+                                                : band_.peak()[q][i] / 4;
   const float load = (chunk.mean(q)[i] - idle) / cutting;
   return load > 1 && load * std::abs(cutting) > last_load_ / 2 ? lead_ : -1;
 }

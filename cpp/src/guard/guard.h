@@ -31,10 +31,11 @@ class Guard {
   // many alarms it wrote, at most three, in order, leaving out the kinds in `raised`.
   int check(const Chunk& chunk, int first, int count, const Feed& feed, int raised, Alarm* alarms);
 
-  // A whole chunk that was cut at a settled feed, or else in a settled hold. Of that, returns the
-  // channel that shows the tool to be cutting still, or -1.
+  // A whole chunk that was cut at a settled feed, or else in a settled hold or crawl. Of that,
+  // returns the channel that shows the tool to be cutting faster, or -1.
   void take(const Chunk& chunk, const Feed& feed);
-  int find_load_in_hold(const Chunk& chunk) const;
+  int find_load_in_hold(const Chunk& chunk, const Feed::Span& feed) const;
+  bool has_taken_any() const { return tally_.loads.extent() > 0; }
 
   Verdict finish_window(Lesson lesson) { return learner_.judge(tally_, lesson, slack_); }
   // `at_rest` if the load was seen to end.

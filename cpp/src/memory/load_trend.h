@@ -11,7 +11,8 @@ namespace flank {
 class LoadTrend {
  public:
   // `operation` is any number that tells it from the others.
-  void take(const Verdict& verdict, uint32_t operation, bool was_learning) {
+  void take(const Verdict& verdict, uint32_t operation, bool was_learning, bool was_too_slow) {
+    was_too_slow_ = was_too_slow;
     last_ = verdict.load;
     warning_ = verdict.warning;
     was_learning_ = was_learning;
@@ -37,8 +38,9 @@ class LoadTrend {
     constexpr float kSoon = 0.8f;  // of the way to the limit
     if (was_learning_) wear.reason = FLANK_REASON_LEARNING;
     if (was_learning_ || std::isnan(limit)) return;
+    const flank_reason no_load = was_too_slow_ ? FLANK_REASON_OVERRIDE : FLANK_REASON_NO_FIRST_CUTS;
     if (!(highest_ >= 1 + kSoon * (limit - 1)))
-      return std::isnan(last_) ? advise(wear, FLANK_ADVICE_UNKNOWN, FLANK_REASON_NO_FIRST_CUTS)
+      return std::isnan(last_) ? advise(wear, FLANK_ADVICE_UNKNOWN, no_load)
                                : advise(wear, FLANK_ADVICE_CONTINUE, FLANK_REASON_NONE);
     advise(wear, highest_ < limit ? FLANK_ADVICE_CHANGE_SOON : FLANK_ADVICE_CHANGE,
            FLANK_REASON_LIMIT);
@@ -52,6 +54,7 @@ class LoadTrend {
     file.reals("load.second", &second_, 1);
     file.whole("load.second_in", second_in_);
     file.whole("load.was_learning", was_learning_);
+    file.whole("load.was_too_slow", was_too_slow_);
     file.whole("warning", warning_, 0, FLANK_WARNING_SHAPE);
   }
 
@@ -62,7 +65,7 @@ class LoadTrend {
   float second_ = NAN;                // the next highest, for when that one dips
   uint32_t highest_in_ = 0, second_in_ = 0;
   int32_t warning_ = FLANK_WARNING_NONE;
-  bool was_learning_ = false;
+  bool was_learning_ = false, was_too_slow_ = false;
 };
 
 }  // namespace flank

@@ -86,7 +86,7 @@ Segmenter::Scan CutSignals::follow(const float* samples, int frames) {
                                               chunk_.low(lead), chunk_.high(lead));
   if (segmenter.is_confirmed() && !is_spoiled_) guard(scan.frames);
   unguarded_ = std::max(0, unguarded_ - scan.frames);
-  is_chunk_held_ &= feed.is_held() && feed.is_settled();
+  is_chunk_held_ &= feed.span().may_unload && feed.is_settled();
   if (!feed.is_as_programmed()) note_feed(scan.frames);
   frames_ += scan.frames;
   chunk_.frames += scan.frames;
@@ -175,9 +175,9 @@ void CutSignals::finish_chunk() {
   chunk_.next();
 }
 
-// A tool that goes on cutting shows that the hold is none.
+// A tool that goes on cutting shows that the hold, or the crawl, is none.
 void CutSignals::check_hold() {
-  const int channel = guard_.find_load_in_hold(chunk_);
+  const int channel = guard_.find_load_in_hold(chunk_, spindle_.feed.span());
   if (channel < 0) return;
   spindle_.raise(FLANK_ALARM_SENSOR_FAULT, channel, spindle_.frame - 1,
                  chunk_.mean(channel / kQuad)[channel % kQuad] + spindle_.drift.levels()[channel]);
@@ -206,7 +206,8 @@ CutSignals::Findings CutSignals::finish_window(Tool* tool) {
   was_judged_ = lesson(tool) != Lesson::nothing;
   if (tool)
     tool->edit_load().take(found.verdict, taken_.hash,
-                           taken_.operation->reference.is_learning(spindle_.setup()));
+                           taken_.operation->reference.is_learning(spindle_.setup()),
+                           unsettled_frames_ > 0 && !guard_.has_taken_any());
   book(tool);
   return found;
 }

@@ -54,6 +54,8 @@ void Feed::find_span() {
   span_.most_gain = std::pow(most_, most_ < 1 ? kLeastPower : kMostPower);
   span_.step_gain = span_.most_gain * std::max(1.f, most_);  // a slope is also crossed sooner
   span_.may_unload = least_ < kSlowest;
+  span_.crawls = span_.may_unload && share_ > 0 && is_settled();
+  span_.crawl_gain = std::pow(now, kLeastPower);
   to_programmed_ = std::pow(now, -kUsualPower);
   stray_ = std::abs(std::log(now));
   ++changes_;

@@ -16,8 +16,10 @@ class Feed {
   // What the feeds of late may have done to the load.
   struct Span {
     float least_gain = 1, usual_gain = 1, most_gain = 1, step_gain = 1;
+    float crawl_gain = 1;  // the most that the present feed leaves of the load
     bool has_risen = false, has_fallen = false;
     bool may_unload = false;  // so slow that the load may be gone
+    bool crawls = false;      // that slow, but moving and settled, so some load must be left
   };
 
   void set_lag(float seconds) { lag_s_ = seconds; }
