@@ -418,3 +418,18 @@ def test_an_override_stuck_at_a_crawl_is_a_fault_in_every_cut_and_each_is_counte
     monitor.set_override(0.1)
     events = watch(part(3), monitor)
     assert (alarms(events).count("sensor_fault"), len(cuts(events))) == (3, 3)
+
+
+@pytest.mark.parametrize("window", [(), (50,)])
+def test_without_a_trigger_a_cut_held_from_end_to_end_is_a_fault(window):
+    for first, expected in (0, ["sensor_fault"]), (1, []):
+        monitor = flank.Monitor(flank.blank(["force", "torque"], RATE, None, *window))
+        monitor.new_tool("T1")
+        monitor.set_override(first)
+        events = monitor.feed(cut()[:100])
+        monitor.start_cut()
+        events += monitor.feed(cut()[100:420])
+        monitor.set_override(0)
+        events += monitor.feed(cut(level=0))
+        monitor.end_cut()
+        assert alarms(events + monitor.poll()) == expected

@@ -101,7 +101,9 @@ void Cut::interrupt() {
 
 void Cut::end() {
   is_running_ = false;
-  if (spindle_.segmenter.in_window()) turn(Segmenter::short_cut);
+  if (!spindle_.segmenter.in_window()) return;
+  signals_.check_it_moved();
+  turn(Segmenter::short_cut);
 }
 
 void Cut::turn(Segmenter::Turn turn) {

@@ -185,6 +185,14 @@ void CutSignals::check_hold() {
   spindle_.feed.disbelieve(true);
 }
 
+// Where nothing tells what load a cut has, one that is held from end to end still shows a false
+// hold.
+void CutSignals::check_it_moved() {
+  if (is_spoiled_ || frames_ == 0 || held_frames_ < frames_) return;
+  spindle_.raise(FLANK_ALARM_SENSOR_FAULT, spindle_.setup().leading_channel(), spindle_.frame - 1);
+  spoil(FLANK_REASON_SENSOR_FAULT);
+}
+
 // Takes a flat or saturated channel, or -1.
 void CutSignals::spoil_if_stuck(int channel) {
   // After a breakage, a channel with nothing to show is no fault.

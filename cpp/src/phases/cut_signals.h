@@ -29,6 +29,7 @@ class CutSignals {
   // The next frame is not the one after the last.
   void skip_frames() { unguarded_ = kLookBack; }
   void lose_frames();
+  void check_it_moved();  // as the controller ends the cut
 
   // Its frames are no longer sound or whole: no estimate, no guard and no teaching.
   void spoil(flank_reason reason);
