@@ -462,6 +462,7 @@ PYBIND11_MODULE(_runtime, module) {
       .def("set_override", command("the override must be 0 to 10", flank_set_override))
       .def("end_cut", command("end_cut", flank_end_cut))
       .def("select_tool", command("select_tool", flank_select_tool))
+      .def("select_tool_with", command("select_tool", flank_select_tool_with))
       .def("forget_tool", command("forget_tool", flank_forget_tool))
       .def("count_cuts", command("count_cuts", flank_count_cuts))
       .def("doubt_count", command("doubt_count", flank_doubt_count))

@@ -433,3 +433,13 @@ def test_without_a_trigger_a_cut_held_from_end_to_end_is_a_fault(window):
         events += monitor.feed(cut(level=0))
         monitor.end_cut()
         assert alarms(events + monitor.poll()) == expected
+
+
+@pytest.mark.parametrize(("model", "is_added"), [("none", False), ("mill", True), ("mill", False)])
+def test_a_tool_that_was_never_declared_keeps_its_model_over_a_restart(model, is_added):
+    before, after = blank(), blank()
+    for monitor in [before, after] if is_added else [before]:
+        monitor.add_model("mill", flank.blank(["force", "torque"], RATE, ("force", 30)))
+    before.select_tool("F", model=model)
+    after.restore(before.state())
+    assert (after.status().tool, after.status().model) == ("F", model if is_added else "none")

@@ -9,6 +9,7 @@ void StateFile::Saved::fields(File& file, const flank_model& model) {
   uint32_t checksum = model.checksum;
   moment.tool.fields(file, "tool");
   moment.operation.fields(file, "operation");
+  moment.model.fields(file, "tool_model");
   file.whole("alarms", moment.latched, 0, FLANK_ALARM_SENSOR_FAULT - 1);
   file.whole("cut_length", moment.cut_length, 0, FLANK_MAX_CUT_SAMPLES);
   file.whole("in_window", moment.in_window, 0, 1);
@@ -27,9 +28,10 @@ void StateFile::place(Arena& arena, const flank_model& model, const flank_option
 StateFile::Moment StateFile::now() const {
   const Segmenter& segmenter = spindle_.segmenter;
   const bool is_counted = cut_.is_counted();
-  return {is_counted ? segmenter.length() : 0, is_counted && segmenter.in_window(),
-          uint32_t(spindle_.alarms.latched()), spindle_.tools.current_id(),
-          spindle_.operations.name()};
+  return {
+      is_counted ? segmenter.length() : 0, is_counted && segmenter.in_window(),
+      uint32_t(spindle_.alarms.latched()), spindle_.tools.current_id(),
+      spindle_.operations.name(),          spindle_.tools.current() ? Name() : spindle_.type->name};
 }
 
 void StateFile::write_spindle(StateWriter& file) const {
@@ -125,7 +127,7 @@ flank_result StateFile::restore(Bytes bytes) {
   const char* why;
   if (const flank_result opened = state.open(bytes, kStateMagic, why)) return opened;
   Saved saved = saved_now();
-  saved.moment.operation = {};
+  saved.moment.operation = saved.moment.model = {};
   saved.drift.interrupt(spindle_.drift_length);
   size_t spindles = 0;
   Records::Counts counts{};
@@ -145,7 +147,8 @@ flank_result StateFile::restore(Bytes bytes) {
 }
 
 void StateFile::resume(const Saved& saved) {
-  spindle_.tools.select(saved.moment.tool);
+  ToolType* type = spindle_.magazine.find(saved.moment.model.text);
+  spindle_.tools.select(saved.moment.tool, type ? type : &spindle_.magazine[Magazine::kNone]);
   spindle_.operations.set_name(saved.moment.operation);
   spindle_.cue();
   const Setup& setup = spindle_.setup();

@@ -31,6 +31,7 @@ class StateFile {
     uint32_t cut_length;  // 0 between cuts
     uint32_t in_window, latched;
     Name tool, operation;
+    Name model;  // for a tool that was never declared, and so has no record
   };
 
   // All that is saved of it: copies, so that a state is checked before anything is changed.

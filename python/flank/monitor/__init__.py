@@ -101,9 +101,16 @@ class Monitor:
         """The actual feed over the programmed one. 0 is a hold."""
         self._native.set_override(share)
 
-    def select_tool(self, id: str) -> None:
-        """A known tool is back in the spindle. Any other id gets the advice `unknown`."""
-        self._native.select_tool(_checked(id))
+    def select_tool(self, id: str, model: str | None = None) -> None:
+        """A known tool is back in the spindle.
+
+        Any other id gets the advice `unknown`, and is guarded as a tool of `model`.
+        """
+        if model is None:
+            return self._native.select_tool(_checked(id))
+        if model != NO_MODEL:
+            self._named(model)
+        self._native.select_tool_with(_checked(id), model)
 
     def forget_tool(self, id: str) -> None:
         """A tool has left the shop: free its place."""
