@@ -443,3 +443,20 @@ def test_a_tool_that_was_never_declared_keeps_its_model_over_a_restart(model, is
     before.select_tool("F", model=model)
     after.restore(before.state())
     assert (after.status().tool, after.status().model) == ("F", model if is_added else "none")
+
+
+def test_a_second_relearn_teaches_one_tool_and_leaves_the_others_guarded():
+    monitor, stepped = blank(), cut()
+    stepped[500:] = IDLE + 0.3 * (stepped[500:] - IDLE)
+    for tool in "T2", "T1":
+        monitor.new_tool(tool)
+        monitor.set_operation("shared")
+        watch(part(4), monitor)
+    for expected in ["breakage"], []:
+        monitor.acknowledge()
+        monitor.relearn()
+        assert alarms(monitor.feed(stepped)) == expected
+    assert not alarms(monitor.feed(stepped))
+    monitor.select_tool("T2")
+    monitor.set_operation("shared")
+    assert alarms(monitor.feed(broken(cut()))) == ["breakage"]

@@ -37,7 +37,8 @@ void Band::set(const Setup& setup, const Reference& operation, const Edge* edge,
   const bool has_usual = edge && edge->has_usual();
   is_loose_ = !has_usual || edge->cuts < kLooseCuts;
   is_off_ = edge && edge->relearns > 0;
-  watched_ = operation.watched;
+  // Twice the operator has found the tool sound, so even its steps must be let through to teach.
+  watched_ = edge && edge->relearns > 1 ? 0 : operation.watched;
   // Nothing tells where in its job a window lies, so a new edge may well sound quite different.
   if (setup.repeats && is_loose_) watched_ &= 1u << operation.lead;
   count_ = 0;

@@ -30,8 +30,6 @@ void Learner::begin(const Setup& setup, Reference& operation, Edge& edge, bool i
   operation_ = &operation;
   edge_ = &edge;
   is_new_ = is_new;
-  // Twice the operator has found the tool sound, so what is known of the operation must be wrong.
-  if (edge.relearns > 1) operation.restart();
   if (std::exchange(edge.restarts, operation.restarts) != operation.restarts) edge.forget_cuts();
   is_relearning_ = edge.relearns > 0;
   if (!std::exchange(edge.awaits_acknowledgement, false)) return;
