@@ -398,3 +398,65 @@ def test_a_fresh_edge_keeps_the_model_of_the_last():
     assert monitor.status().model == "none"
     monitor.new_tool("F", model="")
     assert monitor.status().model is None
+
+
+@pytest.mark.parametrize("share", [0.05, 0.1, 0.15, 0.19])
+@pytest.mark.parametrize("before", [0, 150, 350, 750])
+def test_a_good_cut_at_a_crawl_stops_nothing(share, before):
+    blocks = at_feeds(cut(), (1, before), (share, ENDLESS))
+    assert not alarms(run(taught(), blocks))
+
+
+@pytest.mark.parametrize("share", [0.1, 0.15])
+def test_a_breakage_at_a_crawl_alarms(share):
+    blocks = at_feeds(broken(cut(), 500), (1, 350), (share, ENDLESS))
+    assert alarms(run(taught(), blocks)) == ["breakage"]
+
+
+def test_an_override_stuck_at_a_crawl_is_a_fault_in_every_cut_and_each_is_counted():
+    monitor = taught()
+    monitor.set_override(0.1)
+    events = watch(part(3), monitor)
+    assert (alarms(events).count("sensor_fault"), len(cuts(events))) == (3, 3)
+
+
+@pytest.mark.parametrize("window", [(), (50,)])
+def test_without_a_trigger_a_cut_held_from_end_to_end_is_a_fault(window):
+    for first, expected in (0, ["sensor_fault"]), (1, []):
+        monitor = flank.Monitor(flank.blank(["force", "torque"], RATE, None, *window))
+        monitor.new_tool("T1")
+        monitor.set_override(first)
+        events = monitor.feed(cut()[:100])
+        monitor.start_cut()
+        events += monitor.feed(cut()[100:420])
+        monitor.set_override(0)
+        events += monitor.feed(cut(level=0))
+        monitor.end_cut()
+        assert alarms(events + monitor.poll()) == expected
+
+
+@pytest.mark.parametrize(("model", "is_added"), [("none", False), ("mill", True), ("mill", False)])
+def test_a_tool_that_was_never_declared_keeps_its_model_over_a_restart(model, is_added):
+    before, after = blank(), blank()
+    for monitor in [before, after] if is_added else [before]:
+        monitor.add_model("mill", flank.blank(["force", "torque"], RATE, ("force", 30)))
+    before.select_tool("F", model=model)
+    after.restore(before.state())
+    assert (after.status().tool, after.status().model) == ("F", model if is_added else "none")
+
+
+def test_a_second_relearn_teaches_one_tool_and_leaves_the_others_guarded():
+    monitor, stepped = blank(), cut()
+    stepped[500:] = IDLE + 0.3 * (stepped[500:] - IDLE)
+    for tool in "T2", "T1":
+        monitor.new_tool(tool)
+        monitor.set_operation("shared")
+        watch(part(4), monitor)
+    for expected in ["breakage"], []:
+        monitor.acknowledge()
+        monitor.relearn()
+        assert alarms(monitor.feed(stepped)) == expected
+    assert not alarms(monitor.feed(stepped))
+    monitor.select_tool("T2")
+    monitor.set_operation("shared")
+    assert alarms(monitor.feed(broken(cut()))) == ["breakage"]

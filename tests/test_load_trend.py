@@ -33,7 +33,7 @@ def test_relearning_a_longer_cut_keeps_the_load(monitor):
     assert worn.advice == last.advice == "change_soon"
 
 
-@pytest.mark.parametrize(("worn", "advice"), [(1.08, "change"), (1.35, "unknown")])
+@pytest.mark.parametrize(("worn", "advice"), [(1.08, "change_soon"), (1.35, "unknown")])
 def test_an_operation_that_a_worn_edge_meets_does_not_take_it_for_new(monitor, worn, advice):
     monitor.new_tool("T1")
     monitor.set_operation("first")
@@ -59,3 +59,15 @@ def test_cuts_at_a_crawl_are_each_counted_and_never_vouched_for(monitor, share):
     monitor.set_override(share)
     events = [cut(monitor, share**0.7, length=round(400 / share)) for _ in range(3)]
     assert [(event.cut, event.advice) for event in events] == [(n, "unknown") for n in (21, 22, 23)]
+    assert {event.reason for event in events} == {"override"}
+
+
+def test_a_dip_in_one_operation_does_not_hide_the_load_of_another(monitor):
+    monitor.new_tool("T1")
+    for share in [0, 0, *np.linspace(0, 1, 20)]:
+        for name, rise in ("first", 0.47), ("second", 0.43):
+            monitor.set_operation(name)
+            cut(monitor, 1 + share * rise)
+    monitor.restore(monitor.state())
+    monitor.set_operation("first")
+    assert cut(monitor, 1.36).advice == "change_soon"

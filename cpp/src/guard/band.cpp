@@ -37,7 +37,8 @@ void Band::set(const Setup& setup, const Reference& operation, const Edge* edge,
   const bool has_usual = edge && edge->has_usual();
   is_loose_ = !has_usual || edge->cuts < kLooseCuts;
   is_off_ = edge && edge->relearns > 0;
-  watched_ = operation.watched;
+  // Twice the operator has found the tool sound, so even its steps must be let through to teach.
+  watched_ = edge && edge->relearns > 1 ? 0 : operation.watched;
   // Nothing tells where in its job a window lies, so a new edge may well sound quite different.
   if (setup.repeats && is_loose_) watched_ &= 1u << operation.lead;
   count_ = 0;
@@ -111,7 +112,9 @@ Band::Limits Band::at(int bin, int q, const Feed::Span& feed, Quad seen) const {
   if (is_exit) high = higher(high, (loads.most + peak * (kExitHeadroom * slack_)) * feed.most_gain);
   if (is_exit && is_loose_) high = higher(high, peak * high_factor_[q] * feed.most_gain);
   if (is_off_) high = endless;
-  if (is_off_ || setup_->repeats || feed.may_unload || (is_loose_ && bin < kWindowBins / 4))
+  if (feed.crawls) low = low > 0 ? low : -endless;  // or noise hides what load is left
+  if (is_off_ || setup_->repeats || (feed.may_unload && !feed.crawls) ||
+      (is_loose_ && bin < kWindowBins / 4))
     low = -endless;
   // What other channels show once the tool is leaving, they show by chance.
   const Lanes must_load = is_exit ? lane_of(operation_->lead, q) : ~Lanes{};
