@@ -460,3 +460,14 @@ def test_a_second_relearn_teaches_one_tool_and_leaves_the_others_guarded():
     monitor.select_tool("T2")
     monitor.set_operation("shared")
     assert alarms(monitor.feed(broken(cut()))) == ["breakage"]
+
+
+def test_a_drill_that_breaks_at_a_crawl_alarms_and_a_sound_one_does_not():
+    *good, last = holes(7)
+    start = start_of(last)
+    for place, expected in (len(last), []), (start + 2000, ["breakage"]):
+        monitor, samples = drills.monitor(), last.copy()
+        watch(good, monitor)
+        samples[place:] = last[:50].mean(0)
+        blocks = at_feeds(samples, (1, start + 900), (0.15, ENDLESS))
+        assert alarms(run(monitor, blocks)) == expected

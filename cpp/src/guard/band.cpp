@@ -120,12 +120,15 @@ Band::Limits Band::at(int bin, int q, const Feed::Span& feed, Quad seen) const {
   const Lanes must_load = is_exit ? lane_of(operation_->lead, q) : ~Lanes{};
   low = must_load & (loads.least > peak * kHeadroom) ? low : -endless;
 
+  // At a crawl the load is less, but the sensor's noise, which good cuts' steps hold, is not.
+  const float least_fall = feed.crawls ? feed.crawl_gain / feed.usual_gain : 1;
   const Quad more =
                  step_limit(is_upward ? rises : falls, bin < entered_ ? kEntryFactor : kStepFactor,
                             is_exit ? kExitRise : 1, feed.has_risen),
-             less = feed.may_unload
+             less = feed.may_unload && !feed.crawls
                         ? endless
-                        : step_limit(is_upward ? falls : rises, kStepFactor, 1, feed.has_fallen);
+                        : step_limit(is_upward ? falls : rises, kStepFactor, least_fall,
+                                     feed.has_fallen);
   const Lanes is_watched = lanes_in(watched_, q);
   const auto watched = [&](Quad limit, Quad otherwise) { return is_watched ? limit : otherwise; };
   return {watched(setup_->no_load(q) + (is_upward ? low : -high), -endless),

@@ -69,7 +69,7 @@ Segmenter::Scan Segmenter::scan(const float* samples, int stride, int count, flo
   Scan scan{0, none};
   // Load that goes with the feed ends nothing, unless it was ending already. A tool that is seen to
   // cut at a steady crawl has no such excuse.
-  const bool crawls = feed_.span().may_unload && feed_.is_settled() && !feed_.is_held();
+  const bool crawls = feed_.span().crawls;
   cuts_at_crawl_ &= crawls;
   if (crawls && !cuts_at_crawl_ && is_confirmed_ && setup_->has_trigger()) {
     int before = 0;
