@@ -271,10 +271,12 @@ TEST(a_blank_model_learns_to_guard_in_a_magazine) {
   CHECK(flank_new_tool_with(rig.monitor, "T1", 0, "tap") == FLANK_BAD_ARGUMENT);
   CHECK(flank_add_model(rig.monitor, "tap", model) == FLANK_OK);
   CHECK(flank_new_tool_with(rig.monitor, "T1", 0, "tap") == FLANK_OK);
+  const std::vector<float> pause(2 * 500);
   for (unsigned hole = 0; hole < 3; ++hole) {
     rig.drain();
     CHECK(rig.status().learning);
     rig.feed(rig.sample.hole(hole));
+    rig.feed(pause);
   }
   auto band = sized<flank_band>();
   CHECK(flank_get_band(rig.monitor, -1, &band) == FLANK_OK && band.bins == FLANK_BAND_BINS);
@@ -282,6 +284,7 @@ TEST(a_blank_model_learns_to_guard_in_a_magazine) {
   std::vector<float> broken = rig.sample.hole();
   std::fill(broken.begin() + broken.size() / 2, broken.end(), 0.f);
   rig.feed(broken);
+  rig.feed(pause);
   CHECK(rig.events.size() == 5 && rig.events[3].alarm == FLANK_ALARM_BREAKAGE);
   flank_model_free(model);
 }

@@ -85,27 +85,37 @@ Band::Range Band::loads_near(int bin, int q) const {
 }
 
 Band::Limits Band::at(int bin, int q, const Feed::Span& feed, Quad seen) const {
+  const int reach = is_off_ ? kGuardBins : bin >= exit_ ? leeway(bin) : 1;
+  return limits(bin, q, feed, seen,
+                {most_between(operation_->rises, bin - reach, bin + reach, q),
+                 most_between(operation_->falls, bin - reach, bin + reach, q),
+                 most_between(operation_->swings, bin - 1, bin + 1, q)});
+}
+
+Band::Limits Band::inside(int bin, int q, const Feed::Span& feed, Quad seen) const {
+  return limits(bin, q, feed, seen, Steps{all(0), all(0), all(0)});
+}
+
+Band::Limits Band::limits(int bin, int q, const Feed::Span& feed, Quad seen,
+                          const Steps& learned) const {
   const Quad endless = all(INFINITY), peak = magnitude(peak_[q]), unit = higher(peak, seen);
   const Lanes is_upward = peak_[q] >= 0;
   const Range loads = setup_->repeats ? Range{Quad{}, peak} : loads_near(bin, q);
   const bool is_exit = bin >= exit_;
 
-  const int reach = is_off_ ? kGuardBins : is_exit ? leeway(bin) : 1;
-  const Quad rises = most_between(operation_->rises, bin - reach, bin + reach, q),
-             falls = most_between(operation_->falls, bin - reach, bin + reach, q);
+  const auto [rises, falls, swings] = learned;
   const Quad least = lane_of(operation_->lead, q) ? all(kLeastStep) : all(kLeastOtherStep);
   // Up to two thirds of a step's limit is what good cuts do; only the rest is margin.
   const Quad scale = unit * ((2 + slack_) / 3 * (is_off_ ? 2 : 1));
   // The load may follow a change of feed at once.
   const Quad jump = loads.most * (feed.most_gain - feed.least_gain);
-  const auto step_limit = [&](Quad learned, float factor, float least_factor, bool may_jump) {
+  const auto step_limit = [&](Quad usual, float factor, float least_factor, bool may_jump) {
     const Quad limit =
-        higher(learned * (factor * feed.step_gain), least * (least_factor * feed.usual_gain));
+        higher(usual * (factor * feed.step_gain), least * (least_factor * feed.usual_gain));
     return setup_->repeats ? endless
                            : known_or(limit * scale + (may_jump ? jump : Quad{}), endless);
   };
 
-  const Quad swings = most_between(operation_->swings, bin - 1, bin + 1, q);
   const Quad noise = higher(higher(higher(Quad{}, rises), falls), swings) * peak;
   Quad low = loads.least * (low_share_ * feed.least_gain) - noise;
   Quad high = (loads.most * high_factor_[q] + peak * (kHeadroom * slack_)) * feed.most_gain + noise;

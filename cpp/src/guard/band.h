@@ -19,6 +19,8 @@ class Band {
 
   // `seen` is the cut's own peak so far, since a heavier cut takes larger steps.
   Limits at(int bin, int q, const Feed::Span& feed, Quad seen) const;
+  // Limits inside those, which are quicker to find since they leave the learned steps out.
+  Limits inside(int bin, int q, const Feed::Span& feed, Quad seen) const;
 
   // For the channel that `band` names, at the programmed feed.
   void read(uint32_t grid, float drift, flank_band& band) const;
@@ -31,6 +33,11 @@ class Band {
     Quad least, most;
   };
 
+  struct Steps {
+    Quad rises, falls, swings;
+  };
+
+  Limits limits(int bin, int q, const Feed::Span& feed, Quad seen, const Steps& learned) const;
   Range loads_near(int bin, int q) const;
 
   const Setup* setup_;

@@ -72,8 +72,19 @@ int Guard::check(const Chunk& chunk, int first, int count, const Feed& feed, int
   if (limits_bin_ != tally_.bin() || limits_feed_ != feed.changes()) {
     limits_bin_ = tally_.bin();
     limits_feed_ = feed.changes();
-    for (int q = 0; q < quads_; ++q) limits_[q] = band_.at(limits_bin_, q, feed.span(), peak()[q]);
+    are_limits_exact_ = false;
+    for (int q = 0; q < quads_; ++q) {
+      seen_[q] = peak()[q];
+      limits_[q] = band_.inside(limits_bin_, q, feed.span(), seen_[q]);
+    }
   }
+  bool is_clear = true;
+  for (int q = 0; q < quads_; ++q) is_clear &= surely_within(chunk, q, first);
+  if (is_clear) return 0;
+
+  for (int q = 0; q < quads_ && !are_limits_exact_; ++q)
+    limits_[q] = band_.at(limits_bin_, q, feed.span(), seen_[q]);
+  are_limits_exact_ = true;
   Swings swings;
   int found = 0;
   for (int q = 0, kinds = raised; q < quads_; ++q) {

@@ -51,11 +51,12 @@ class Guard {
   const Setup* setup_;
   const Kernels* kernels_;
   int quads_, lead_;
-  bool is_armed_, has_window_;
+  bool is_armed_, has_window_, are_limits_exact_;
   int limits_bin_;
   uint32_t limits_feed_;  // its count of changes
   float slack_ = 1, last_load_;
   Band::Limits limits_[kMaxQuads];
+  Quad seen_[kMaxQuads];  // the cut's peak as those were set
   Tally tally_;
   Band band_;
   Learner learner_;

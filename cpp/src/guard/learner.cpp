@@ -11,8 +11,8 @@ constexpr uint32_t kAgreeingCuts = 3;  // in a row, that become the edge's refer
 constexpr uint32_t kUnusedCuts = 5;    // after which its other profile is dropped
 constexpr uint32_t kStartCuts = 6;     // that an operation's start is a running mean of
 constexpr float kRunIn = 0.1f;         // more change, from an edge's first cut to its second
-constexpr float kMostLevel = 0.16f;  // a whole cut that differs by more from the last always warns
-constexpr float kStepDecay = 0.98f, kTopDecay = 0.995f;  // in a cut
+constexpr float kMostLevel = 0.2f;  // a whole cut that differs by more from the last always warns
+constexpr float kStepDecay = 0.98f, kTopDecay = 0.995f, kTopGrowth = 1.25f;  // in a cut
 
 // Cuts that differ by more than these factors are not the same operation.
 constexpr float kMostLengthRatio = 1.35f, kMostGain = 1.6f;
@@ -108,6 +108,7 @@ void Learner::teach(Tally& cut, uint64_t whole_length, bool has_window, Lesson l
     // Windows in the air must not make the load that returns look like an overload.
     Quad& top = edge_->top[q];
     top = cut.peak[q] > top / 2 ? top * kTopDecay : top;
+    if (lesson == Lesson::sound) top = higher(top, lower(cut.peak[q], top * kTopGrowth));
     top = higher(top, magnitude(edge_->usual[0][q]));
   }
 }

@@ -7,8 +7,12 @@ namespace {
 constexpr int kRippleFrames = 32;
 
 Quad ripple_of(const Quad* frames, int count) {
+  const auto change = [&](int i) { return magnitude(frames[i] - frames[i - 1]); };
   Quad sum{};
-  for (int i = 0; i < count; ++i) sum += magnitude(frames[i] - frames[i - 1]);
+  int i = 0;
+  for (; i + 4 <= count; i += 4)
+    sum += (change(i) + change(i + 1)) + (change(i + 2) + change(i + 3));
+  for (; i < count; ++i) sum += change(i);
   return sum / float(count);
 }
 

@@ -8,10 +8,12 @@ using namespace flank;
 
 namespace {
 
-// Where a unit has no name, the scale stands for it. A file of version 1 tells neither.
+// Where a unit has no name, the scale stands for it. A file of version 1 tells neither, and a
+// blank model takes whatever it is given.
 bool have_same_units(const Setup& a, const Setup& b) {
   for (int c = 0; c < std::min(a.units.count, b.units.count); ++c) {
     const bool are_named = *a.units[c] && *b.units[c];
+    if (!are_named && (a.learns_idle || b.learns_idle)) continue;
     if (are_named ? std::strcmp(a.units[c], b.units[c]) != 0 : a.scales[c] != b.scales[c])
       return false;
   }

@@ -243,7 +243,7 @@ Lesson CutSignals::lesson(const Tool* tool) const {
 void CutSignals::finish_tail(Tool* tool, bool at_rest) {
   const Segmenter& segmenter = spindle_.segmenter;
   const Lesson taught = was_judged_ ? lesson(tool) : Lesson::nothing;
-  guard_.finish_tail(segmenter.position(), at_rest, taught);
+  guard_.finish_tail(segmenter.loaded_position(), at_rest, taught);
   if (taught == Lesson::sound) spindle_.type->idle.set_bands(spindle_.setup(), guard_.peak());
   book(tool);
 }

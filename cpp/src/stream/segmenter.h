@@ -68,6 +68,7 @@ class Segmenter {
   bool is_window_full() const { return in_window() && has_window_ && position() >= length_; }
   // The feed so far, in frames at the programmed rate; and the frames that take it to `end`.
   uint64_t position() const { return position_ >> kFractionBits; }
+  uint64_t loaded_position() const { return position() - std::min(quiet_, position()); }
   uint64_t frames_until(uint64_t end) const {
     const uint64_t left = (end << kFractionBits) - std::min(end << kFractionBits, position_);
     const uint32_t step = feed_.step();
