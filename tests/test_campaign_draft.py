@@ -111,7 +111,9 @@ def test_a_draft_can_be_made_again_and_keeps_what_was_typed(tmp_path):
 
     settings.write_text(edited := settings.read_text() + "# checked\n")
     table.write_text(typed := table.read_text().replace(";;", ";;ti 6al"))
-    notes = draft_campaign(tmp_path, 5000).notes
+    with pytest.raises(FlankError, match="so it is kept; set s"):
+        draft_campaign(tmp_path, 5000)
+    notes = draft_campaign(tmp_path).notes
     assert (settings.read_text(), table.read_text()) == (edited, typed)
     assert any("Kept campaign.toml" in note for note in notes)
     assert any("'Ti-6Al' and 'ti 6al' count as two" in note for note in notes)

@@ -58,6 +58,7 @@ def test_whatever_the_network_says_the_estimate_falls_by_no_more_than_its_noise(
     outputs = np.where(random.random(200) < 0.2, np.nan, random.uniform(0, 0.4, 200))
     evidence = np.column_stack([np.linspace(0, 0.3, 200), outputs, np.full(200, np.nan)])
     wear = model()._native.run_filter(evidence, False)[:, 0]
+    wear = wear[~np.isnan(outputs)]  # the others have no estimate
     falls = np.maximum.accumulate(wear) - wear
     assert falls.max() == pytest.approx(np.sqrt(FILTER.noise_variance), rel=1e-4)
 

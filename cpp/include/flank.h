@@ -43,8 +43,7 @@ extern "C" {
 #define FLANK_MAX_OVERRIDE 10
 #define FLANK_MAX_LAG_S 60
 #define FLANK_MAX_LOAD_LIMIT 10
-#define FLANK_MAX_SAMPLE \
-  1000000000000000 /* for a blank model; a trained one knows its sensors' ranges */
+#define FLANK_MAX_SAMPLE 1000000000000000 /* for a blank model */
 #define FLANK_MIN_CUT_SAMPLES 1
 #define FLANK_MAX_CUT_SAMPLES 1073741824
 #define FLANK_MAX_RAW_SAMPLES 262144

@@ -91,9 +91,9 @@ def test_columns_act_as_commands_at_their_own_sample(pipe, tmp_path):
 
 
 def test_a_bad_command_is_told_and_monitoring_goes_on():
-    commands = "acknowlege", "measured much", "new_tool T1 model=mill", "measured 0.21"
+    commands = "acknowlege", "measured much", "measured 0.21", "new_tool T1 model=mill"
     events, said = live(text("command", *((hole(at), c) for at, c in enumerate(commands))))
-    assert [event.event for event in events] == ["cut", "cut", "cut", "reading", "cut"]
+    assert [event.event for event in events] == ["cut", "cut", "reading", "cut", "cut"]
     assert "line 2, command" in said and "did you mean 'acknowledge'" in said
     assert "line 902, command" in said and "no model 'mill'" in said
 

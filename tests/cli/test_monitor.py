@@ -195,7 +195,7 @@ def test_records_of_many_runs_train_once_wear_is_added(cli, model, holes):
     cli("monitor", model, *holes[5:8], *kept)
     cli("monitor", model, *holes[:4], *kept, "--new")
     rows = flank.load_campaign("kept").recordings
-    assert [row.tool for row in rows] == ["T1"] * 6 + ["T1 (2)"] * 4
+    assert [row.tool for row in rows] == ["T1"] * 3 + ["T1 (2)"] * 3 + ["T1 (3)"] * 4
     assert [cut["cut"] for cut in cli("monitor", model, "kept", "--json").lines] == [
         *(1, 2, 3, 6, 7, 8),
         *(1, 2, 3, 4),

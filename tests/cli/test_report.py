@@ -73,7 +73,7 @@ def test_the_verdict_of_a_run_is_its_gravest_finding(cli, model, guard, holes, t
     for arguments, verdict in (
         ((model, holes[0]), "T1 can go on"),
         ((model, *holes), "Change T1"),
-        ((model, "idle.npy"), "No advice for T1"),
+        ((model, "idle.npy"), "Alarm: inspect T1"),
         ((timed_model, timed.folder), "Change 3 of 3 tools"),
         ((guard, holes[0]), "No alarm"),
         ((guard, holes[0], "faulty.npy"), "Alarm: inspect T1"),

@@ -88,7 +88,7 @@ def fit_ratios(setup: Setup, examples: Examples, life: float) -> Fitted:
 
     def inputs_now() -> Inputs:
         network = RatiosAlone(examples.front_end, ratios, loads, operations)
-        model = Model.build(ModelParts.trusting(setup, network=network))
+        model = Model.build(ModelParts.trusting(replace(setup, trigger=None), network=network))
         return inputs_of(model, examples)
 
     inputs = inputs_now()
