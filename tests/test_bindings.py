@@ -106,7 +106,7 @@ def test_threads_that_share_a_monitor_lose_no_cut():
         (lambda m: m.new_tool("a\0b"), "1 to 63 bytes"),
         (lambda m: m.select_tool("é" * 32), "1 to 63 bytes"),
         (lambda m: m.set_context(feed=1), "context is"),
-        (lambda m: m.set_limit(-1), "above 0"),
+        (lambda m: m.set_limit(-1), "positive"),
         (lambda m: m.set_sensitivity(0), "0.1 to 10"),
         (lambda m: m.restore(b""), "damaged"),
         (lambda m: flank.Monitor(m.model, max_tools=10**6), "limit"),

@@ -105,7 +105,7 @@ def test_import(cli):
         ("monitor MODEL HOLE gone.csv --state s", "gone.csv: no such file"),
         ("monitor MODEL DRILLS HOLE", "give one campaign"),
         ("monitor MODEL HOLE --raw", "standard input"),
-        ("monitor MODEL HOLE --limit nan", "above 0"),
+        ("monitor MODEL HOLE --limit nan", "positive"),
         ("monitor MODEL HOLE --warning -1", "--warning"),
         ("monitor MODEL HOLE --sensitivity 99", "0.1 to 10"),
         ("monitor MODEL HOLE --context a=1", "no context 'a'"),

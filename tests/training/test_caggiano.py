@@ -82,7 +82,7 @@ def test_the_runtime_repeats_the_estimates_of_training(campaign, model):
     with threadpool_limits(1):  # as training does, since threads change the order of sums
         features = Features(examples, PRESET.encoder, random)
         trained = Estimator(features, examples, PRESET.recurrent, random)
-    found = answers_in(flank.replay(flank.Monitor(model, trace=True), campaign))[:, 0]
+    found = answers_in([*flank.replay(flank.Monitor(model, trace=True), campaign)])[:, 0]
     np.testing.assert_allclose(found, trained.estimates(examples), atol=1e-5)
 
 
@@ -105,4 +105,4 @@ def test_the_trigger_channel_gets_the_most_codes_and_settings_a_warning(campaign
     model = flank.train(mixed, PRESET)
     assert [len(layers[-1].bias) for layers in model.network.encoders] == [4, 8]
     assert any("run at 2" in warning for warning in model.notes["warnings"])
-    assert np.isfinite(answers_in(flank.replay(flank.Monitor(model, trace=True), mixed))).all()
+    assert np.isfinite(answers_in([*flank.replay(flank.Monitor(model, trace=True), mixed)])).all()
