@@ -12,7 +12,7 @@ flank_result flank_model::describe_blank(const flank_blank& given) {
   if (count == 0 || !given.channels ||
       !(given.sample_rate_hz >= 1e-6 && given.sample_rate_hz <= 1e12))
     return FLANK_BAD_ARGUMENT;
-  char* names = file.allocate<char>(2 * count * kNameBytes);
+  char* names = file.allocate<char>(count * kNameBytes);
   Setup signals{};
   signals.idle = file.allocate<float>(FLANK_MAX_CHANNELS);
   if (!file.ok()) return file.result();
@@ -24,10 +24,8 @@ flank_result flank_model::describe_blank(const flank_blank& given) {
     if (strnlen(name, kNameBytes) == kNameBytes) return FLANK_TOO_LARGE;
     if (Names{names, int(c)}.index_of(name) >= 0) return FLANK_BAD_ARGUMENT;
     std::strcpy(names + c * kNameBytes, name);
-    signals.scales[c] = 1;
   }
   signals.channels = {names, int(count)};
-  signals.units = {names + count * kNameBytes, int(count)};
   signals.sample_rate_hz = given.sample_rate_hz;
   signals.samples = given.repeat_samples;
   signals.repeats = given.repeat_samples > 0;
