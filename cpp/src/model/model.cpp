@@ -8,8 +8,7 @@ using namespace flank;
 
 namespace {
 
-// Where a unit has no name, the scale stands for it. A file of version 1 tells neither, and a
-// blank model takes whatever it is given.
+// Where a unit has no name, the scale stands for it. A blank or a file of version 1 tells neither.
 bool have_same_units(const Setup& a, const Setup& b) {
   for (int c = 0; c < std::min(a.units.count, b.units.count); ++c) {
     const bool are_named = *a.units[c] && *b.units[c];
