@@ -169,6 +169,12 @@ def test_a_frozen_time_column_is_told_of_once(most):
 
 
 @PIECES
+def test_rows_above_a_second_header_are_not_taken_for_its_settings(most):
+    samples, _, _ = read(b"Fz,Tz\n" + b"1,2\n" * 300 + b"Tz,x,Fz\n" + b"2,0,1\n" * 300, most)
+    assert samples.tolist() == [[1, 2]] * 600
+
+
+@PIECES
 def test_a_new_header_is_read_in_its_own_order(most):
     stream = b"Fz,Tz\n" + b"1,2\n" * 590 + b"Tz,x,Fz\n" + b"2,0,1\n" * 10
     stream += b"Fz,Tz\n" + b"1,2\n" * 300

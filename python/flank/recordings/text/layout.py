@@ -90,6 +90,7 @@ class _Table:
 def find_layout(lines: Sequence[str], wanted: Sequence[str], options: ReadOptions) -> Layout | None:
     """The layout, or None if these lines hold no row of numbers. `wanted` helps find the header."""
     top = options.first_row - 1 if options.first_row else options.header_row or 0
+    lines = lines if top else _up_to_second_header(lines, wanted)
     if not (table := _find_table(lines, top)):
         return None
     if not top and (late := _late_names(lines, table, wanted)):
@@ -141,6 +142,20 @@ def find_layout(lines: Sequence[str], wanted: Sequence[str], options: ReadOption
         max(map(stated_samples, settings), default=0),
         frozenset(line.strip() for line in lines[:first] if not re.match(r"[\d.+-]", line)),
     )
+
+
+def _up_to_second_header(lines: Sequence[str], wanted: Sequence[str]) -> Sequence[str]:
+    """Rows of samples above a later header must not pass for its settings."""
+    if not wanted:
+        return lines
+    names = [plain(name) for name in wanted]
+    worded = (at for at, line in enumerate(lines) if line.lstrip('"')[:1].isalpha())
+    headers = (at for at in worded if all(name in plain(lines[at]) for name in names))
+    for first, second in pairwise(headers):
+        rows = sum(line.lstrip("+-")[:1].isdigit() for line in lines[first:second])
+        if rows > TOP_ROWS:
+            return lines[:second]
+    return lines
 
 
 def _find_table(lines: Sequence[str], top: int) -> _Table | None:
