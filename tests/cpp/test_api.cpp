@@ -260,7 +260,7 @@ TEST(subnormal_samples_are_taken_as_zero) {
 }
 
 TEST(a_blank_model_learns_to_guard_in_a_magazine) {
-  Rig rig(Sample{"envelope", 2, 400});
+  Rig rig(Sample{"envelope", 2, 10000});  // a blank first expects cuts of about a second
   const char* channels[] = {"channel0", "channel1"};
   flank_blank blank{sizeof blank, channels, 2, 10000, "channel2", 10, 0};
   flank_model* model;
