@@ -106,8 +106,8 @@ def test_the_library_calls_nothing_that_could_lock():
     listing = run(needs.program("nm"), "-Du", configured("native") / "cpp" / "libflank.so")
     called = set(re.findall(r" U (\w+)", listing))
     while_loading = {"malloc", "free", "posix_memalign", "snprintf", "sincos", "sin", "cos"}
-    pure = r"(__)?(mem(cpy|move|set|cmp)|str(n?len|cmp|cpy)|(exp|log|ceil|floor)f|snprintf)(_chk)?"
-    pure += "|__stack_chk_fail"
+    pure = r"(__)?(mem(cpy|move|set|cmp)|str(n?len|cmp|cpy)|(exp|log|pow|ceil|floor)f)(_chk)?"
+    pure += "|__snprintf_chk|__stack_chk_fail"
     assert "malloc" in called
     assert not {name for name in called - while_loading if not re.fullmatch(pure, name)}
 
