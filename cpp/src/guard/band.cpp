@@ -118,7 +118,7 @@ Band::Limits Band::at(int bin, int q, const Feed::Span& feed, Quad seen) const {
     low = -endless;
   // What other channels show once the tool is leaving, they show by chance.
   const Lanes must_load = is_exit ? lane_of(operation_->lead, q) : ~Lanes{};
-  low = must_load & (loads.least > peak * kHeadroom) ? low : -endless;
+  low = (must_load & (loads.least > peak * kHeadroom)) ? low : -endless;
 
   const Quad more =
                  step_limit(is_upward ? rises : falls, bin < entered_ ? kEntryFactor : kStepFactor,
