@@ -128,7 +128,7 @@ Band::Limits Band::limits(int bin, int q, const Feed::Span& feed, Quad seen,
     low = -endless;
   // What other channels show once the tool is leaving, they show by chance.
   const Lanes must_load = is_exit ? lane_of(operation_->lead, q) : ~Lanes{};
-  low = must_load & (loads.least > peak * kHeadroom) ? low : -endless;
+  low = (must_load & (loads.least > peak * kHeadroom)) ? low : -endless;
 
   // At a crawl the load is less, but the sensor's noise, which good cuts' steps hold, is not.
   const float least_fall = feed.crawls ? feed.crawl_gain / feed.usual_gain : 1;
