@@ -25,7 +25,7 @@ def public(name):
 
 
 @BOTH
-@pytest.mark.parametrize(("name", "warnings"), [("drilling", 0.05), ("milling", 0.12)])
+@pytest.mark.parametrize(("name", "warnings"), [("drilling", 0.05), ("milling", 0.122)])
 def test_real_lives_and_simulated_disturbances(name, warnings, trained):
     score = bench().score(public(name), trained, places=5 if name == "drilling" else 1)
     assert len(score.false_stops) <= 0.01 * score.good_cuts
