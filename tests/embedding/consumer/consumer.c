@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static char bytes[1 << 20], memory[1 << 22];
+static char bytes[1 << 20], memory[1 << 23];
 
 int main(int argc, char** argv) {
   flank_model* model;
