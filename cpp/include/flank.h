@@ -132,8 +132,8 @@ FLANK_API const char* flank_state_name(const flank_model* model, size_t state);
 
 /* [any] The unit to push a channel in, such as "N", or "" if training named none; and the factor
  * that took the recordings' column, such as volts, to that unit. Multiply by it before you push
- * values like the recorded ones. NULL and NaN past the last channel, and for a file of format
- * version 1, which tells them only to Python: load and save it there. */
+ * values like the recorded ones. NULL and NaN past the last channel, for a blank, and for a file of
+ * format version 1, which tells them only to Python: load and save it there. */
 FLANK_API const char* flank_channel_unit(const flank_model* model, size_t channel);
 FLANK_API double flank_channel_scale(const flank_model* model, size_t channel);
 
