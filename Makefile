@@ -3,8 +3,8 @@ PYTHON ?= python3
 VENV := $(CURDIR)/.venv
 OLD_TFLITE := $(CURDIR)/build/tflite-runtime
 OLDEST := $(CURDIR)/build/oldest
-OLDEST_TESTS := tests/cli tests/test_bindings.py tests/test_campaign.py tests/test_recordings_*.py \
-	tests/test_tflite.py tests/training/test_evaluate.py
+OLDEST_TESTS := tests/cli/test_commands.py tests/cli/test_report.py tests/test_bindings.py \
+	tests/test_campaign.py tests/test_recordings_*.py tests/test_tflite.py tests/training/test_evaluate.py
 SOURCES := pyproject.toml CMakeLists.txt $(shell find cpp bindings cmake models -type f)
 C_FILES = $(shell git ls-files '*.c' '*.cpp' '*.h')
 FUZZ_SECONDS ?= 600
