@@ -51,7 +51,7 @@ def main(package: str, graph: str, inputs_file: str, probe: str) -> None:
 
     run = interpreter.invoke
     if "front_end" in given:
-        front_end = {"envelope": envelope, "spectrum": spectrum}[str(given["front_end"])]
+        front_end = spectrum if given["front_end"] == "spectrum" else envelope
         channels = np.ascontiguousarray(given["window"].T)
 
         def run() -> None:

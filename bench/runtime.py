@@ -14,7 +14,7 @@ import flank
 from contenders import Contender, Work, one_core, peer, probe_library, runtime
 from scoreboard import Row
 
-ROUNDS = 25
+ROUNDS = 10
 WARM_RUNS, COLD_RUNS = 200, 4
 WARM_UP_NS = 10_000_000  # after an eviction, the processor takes milliseconds to get back to speed
 FLOAT_PEERS = {"LiteRT": "ai_edge_litert", "tflite-runtime": "tflite_runtime"}
