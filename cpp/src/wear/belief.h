@@ -15,7 +15,6 @@ class Belief {
   void take_cut(uint32_t cut, const Evidence& evidence, float limit);
   void take_reading(uint32_t cut, float wear_mm);
   flank_wear wear(const Limits& limits) const;
-  bool is_joined() const { return is_joined_; }
 
   template <typename File>
   void fields(File& file) {

@@ -25,7 +25,6 @@ class Tracker {
 
   flank_wear wear(const Limits& limits) const;
   bool is_blank() const { return cut_ == 0 && read_at_ < 0; }
-  bool is_joined() const { return belief_.is_joined(); }
 
   template <typename File>
   void fields(File& file) {
